@@ -1,0 +1,1 @@
+"""Capability tables, converter mappings and format facts, shipped with oplint as data."""

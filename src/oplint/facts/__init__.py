@@ -1,0 +1,1 @@
+"""Named facts about a node, which a table's limits compare with what the target allows."""

@@ -1,0 +1,51 @@
+"""Facts that need an algorithm. A table's `calc.conv.groups` is the function `groups` in the module `conv` here.
+
+A function returns None when the file does not say enough, which makes the limit undetermined.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from oplint.facts.view import NodeView
+from oplint.graph import Value
+
+Compute: TypeAlias = Callable[[NodeView], Value | None]
+
+
+class Calculation(NamedTuple):
+    label: str
+    compute: Compute
+
+
+_registered: dict[str, Calculation] = {}
+
+
+def fact(label: str) -> Callable[[Compute], Compute]:
+    """Offer a function to tables. Messages call the fact `label`, as in 'groups = 2'."""
+
+    def register(compute: Compute) -> Compute:
+        _registered[f"{compute.__module__.rpartition('.')[2]}.{compute.__name__}"] = Calculation(label, compute)
+        return compute
+
+    return register
+
+
+@cache
+def _modules() -> frozenset[str]:
+    return frozenset(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
+
+
+def calculation(name: str) -> Calculation | None:
+    module = name.partition(".")[0]
+    if module in _modules():
+        import_module(f"{__name__}.{module}")
+    return _registered.get(name)
+
+
+def calculation_names() -> list[str]:
+    for module in _modules():
+        import_module(f"{__name__}.{module}")
+    return sorted(_registered)

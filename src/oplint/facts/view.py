@@ -1,0 +1,54 @@
+"""A node with its operands named."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from oplint.graph import Model, Node, Tensor
+
+
+class Links:
+    """Who writes and who reads each tensor. Built on first use."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @cached_property
+    def producers(self) -> dict[Tensor, Node]:
+        return {tensor: node for node in self.model.nodes for tensor in node.outputs if tensor}
+
+    @cached_property
+    def consumers(self) -> dict[Tensor, list[Node]]:
+        readers: dict[Tensor, list[Node]] = {}
+        for node in self.model.nodes:
+            for tensor in node.inputs:
+                if tensor:
+                    readers.setdefault(tensor, []).append(node)
+        return readers
+
+
+class NodeView:
+    __slots__ = ("_input_names", "_output_names", "links", "node")
+
+    def __init__(self, node: Node, input_names: Sequence[str], output_names: Sequence[str], links: Links) -> None:
+        self.node = node
+        self.links = links
+        self._input_names = input_names
+        self._output_names = output_names
+
+    def tensors(self, name: str) -> tuple[Tensor, ...]:
+        """The tensors behind an operand: none if it is omitted, several if it is variadic (`name*`)."""
+        return tuple(tensor for tensor in self._slots(name) if tensor)
+
+    def tensor(self, name: str) -> Tensor | None:
+        return next(iter(self.tensors(name)), None)
+
+    def _slots(self, name: str) -> tuple[Tensor | None, ...]:
+        node = self.node
+        for names, slots in ((self._input_names, node.inputs), (self._output_names, node.outputs)):
+            if name in names:
+                position = names.index(name)
+                return slots[position : position + 1]
+            if names and names[-1] == f"{name}*":
+                return slots[len(names) - 1 :]
+        groups = {"inputs": node.inputs, "outputs": node.outputs, "operands": node.inputs + node.outputs}
+        return groups.get(name, ())

@@ -1,0 +1,163 @@
+"""What a run found. Every output format and the exit code derive from one `Report`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from oplint.graph import Model, Node
+
+Severity: TypeAlias = Literal["error", "unknown", "warning", "note"]
+Verdict: TypeAlias = Literal["pass", "fail", "unknown", "error"]
+FailOn: TypeAlias = Literal["error", "unknown", "warning"]
+
+SEVERITY_ORDER: tuple[Severity, ...] = ("error", "unknown", "warning", "note")
+
+# `rules/codes.toml` explains each code.
+SEVERITIES: dict[str, Severity] = {
+    "unsupported-op": "error",
+    "flex-op": "error",
+    "custom-op": "error",
+    "unsupported-dtype": "error",
+    "op-limit": "error",
+    "wrong-result": "error",
+    "resolver-missing-op": "error",
+    "resolver-capacity": "error",
+    "resolver-unknown-method": "error",
+    "resolver-chained-calls": "error",
+    "resource-variables-missing": "error",
+    "arena-too-small": "error",
+    "undocumented-op": "unknown",
+    "undetermined": "unknown",
+    "host-fallback": "warning",
+    "caveat": "warning",
+    "arena-exceeds-ram": "warning",
+    "resolver-duplicate-op": "warning",
+    "resolver-unused-op": "note",
+    "usage-note": "note",
+}
+
+
+class NodeRef(NamedTuple):
+    graph: int
+    index: int  # type: ignore[assignment]  # the JSON's name; it hides tuple.index
+    name: str
+
+
+def refs(nodes: Iterable[Node]) -> tuple[NodeRef, ...]:
+    """Locate nodes, converted ones included, in the user's file: sorted, each once."""
+    return tuple(sorted({NodeRef(root.graph, root.index, root.name) for node in nodes for root in node.roots}))
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    code: str
+    op: str | None  # spelled as in the model's own format; None for the whole model
+    cause: str  # a slug that survives re-export (a limit's name, say): no node numbers, names or sizes
+    message: str
+    fix: str = ""  # prose; lines indented by four spaces are code to paste
+    nodes: tuple[NodeRef, ...] = ()
+    found: str = ""
+    allowed: str = ""
+    source: str = ""
+    file: str | None = None
+    line: int | None = None
+    group: str = ""  # findings that share a group, message and fix have one root cause, and text says it once
+
+    @property
+    def severity(self) -> Severity:
+        return SEVERITIES[self.code]
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    device_nodes: int
+    host_nodes: int
+    device_subgraphs: int
+    splitters: tuple[str, ...] = ()  # host ops that sit between device subgraphs
+
+
+class NodeMemory(NamedTuple):
+    node: NodeRef
+    op: str
+    activations: int  # bytes of tensors live while the node runs
+    scratch: int
+
+
+@dataclass(frozen=True, slots=True)
+class Arena:
+    minimum: int
+    used: int
+    activations: int = 0
+    scratch: int = 0
+    persistent: int = 0
+    esp_nn: str | None = None
+    by_node: tuple[NodeMemory, ...] = ()
+    live_at_peak: tuple[tuple[str, int], ...] = ()  # (tensor name, bytes)
+    caveats: tuple[str, ...] = ()  # what was not verified for this release
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One model on one target."""
+
+    model: str
+    target: str
+    release: str | None = None
+    findings: tuple[Finding, ...] = ()
+    predicted: bool = False
+    placement: Placement | None = None
+    arena: Arena | None = None
+    ignored: tuple[Finding, ...] = ()  # accepted by --ignore or a baseline
+    error: str | None = None  # why the model could not be checked
+    needed_ops: tuple[str, ...] = ()  # the target's own ops, after any conversion
+    accelerated: tuple[str, ...] = ()  # ops that reach the target's accelerated library
+    kernels: tuple[tuple[str, str], ...] = ()  # (op, C function to call), where a source names it
+    inferred: tuple[str, ...] = ()  # ops whose entries rest on an inference, not on a source about this chip
+    total_nodes: int = 0
+    decided_nodes: int = 0
+    checked: Model | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.error is not None:
+            return "error"
+        severities = {finding.severity for finding in self.findings}
+        return "fail" if "error" in severities else "unknown" if "unknown" in severities else "pass"
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+    def exit_code(self, fail_on: FailOn = "unknown") -> int:
+        verdict = self.verdict
+        if verdict == "error":
+            return 2
+        warned = fail_on == "warning" and any(finding.severity == "warning" for finding in self.findings)
+        if verdict == "fail" or warned:
+            return 1
+        return 3 if verdict == "unknown" and fail_on != "error" else 0
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    results: tuple[Result, ...]
+    fail_on: FailOn = "unknown"
+    detected: tuple[str, ...] = ()  # what was read from the project instead of from flags
+    warnings: tuple[str, ...] = ()  # about the run itself, such as a stale ignore
+
+    @property
+    def exit_code(self) -> int:
+        codes = {result.exit_code(self.fail_on) for result in self.results}
+        return next((code for code in (2, 1, 3) if code in codes), 0)
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(finding for result in self.results for finding in result.findings)
+
+    def __bool__(self) -> bool:
+        """`assert oplint.check(...)` must not pass on a failing model."""
+        return self.passed

@@ -1,0 +1,113 @@
+"""The op list that every reader produces and every check consumes.
+
+Tensors and nodes compare by identity: a producer and its consumers hold the same `Tensor` object.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from math import prod
+from types import MappingProxyType
+from typing import TypeAlias
+
+Scalar: TypeAlias = bool | int | float | str
+Value: TypeAlias = Scalar | tuple[Scalar, ...]
+Shape: TypeAlias = tuple[int | None, ...]
+
+NO_ATTRIBUTES: Mapping[str, Value] = MappingProxyType({})
+
+
+@dataclass(frozen=True, slots=True)
+class Quantization:
+    scales: tuple[float, ...]  # empty when only known at run time
+    zero_points: tuple[int, ...]
+    axis: int = 0
+    scheme: str = "affine"  # or "blockwise", "multi-axis", "custom"
+
+    @property
+    def per_axis(self) -> bool:
+        return len(self.scales) > 1
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tensor:
+    name: str
+    dtype: str | None  # NumPy's name; None when it cannot be known
+    shape: Shape | None  # None for an unknown rank; for TFLite, the stored shape that the runtime allocates
+    quantization: Quantization | None = None
+    constant: bool = False
+    value: tuple[int | float, ...] | None = None  # flat contents of a small constant
+    open_dims: tuple[int, ...] = ()  # axes that the exporter left open
+    variable: bool = False
+    sparse: bool = False
+    index: int = -1  # position in a TFLite subgraph's tensor list
+    data_bytes: int = 0  # stored size of a constant
+
+    @property
+    def rank(self) -> int | None:
+        return None if self.shape is None else len(self.shape)
+
+    @property
+    def size(self) -> int | None:
+        """The number of elements, if every dimension is known."""
+        if self.shape is None or None in self.shape:
+            return None
+        return prod(dim for dim in self.shape if dim is not None)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Node:
+    op: str  # spelled as in `vocabulary`; a custom op has its full name
+    vocabulary: str  # "tflite", "onnx", "paddle" or "mindspore"
+    graph: int
+    index: int
+    name: str
+    inputs: tuple[Tensor | None, ...]  # None is an omitted operand
+    outputs: tuple[Tensor | None, ...]
+    attributes: Mapping[str, Value] = field(default_factory=lambda: NO_ATTRIBUTES)  # with defaults filled in
+    written: frozenset[str] = frozenset()  # the attributes that the file spells out
+    custom: bool = False  # a TFLite custom op, or an ONNX op outside the default domain
+    version: int = 1  # the TFLite op version, or the ONNX opset
+    subgraphs: tuple[int, ...] = ()  # bodies that this node runs, as indices into `Model.graphs`
+    intermediates: tuple[Tensor, ...] = ()
+    custom_options_bytes: int = 0
+    origins: tuple["Node", ...] = ()  # on a converted or fused node: the file's nodes that it stands for
+
+    @property
+    def roots(self) -> tuple["Node", ...]:
+        """The nodes of the user's file that findings on this node point at."""
+        return self.origins or (self,)
+
+    def input(self, position: int) -> Tensor | None:
+        return self.inputs[position] if position < len(self.inputs) else None
+
+    def output(self, position: int = 0) -> Tensor | None:
+        return self.outputs[position] if position < len(self.outputs) else None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Graph:
+    name: str
+    nodes: tuple[Node, ...]
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    tensors: tuple[Tensor, ...] = ()  # TFLite only: every tensor, used or not, in file order
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Model:
+    format: str  # "tflite" or "onnx"
+    graphs: tuple[Graph, ...]
+    path: str = ""  # as the user gave it
+    symbol: str | None = None  # the array's name, for a model embedded in C
+    line: int | None = None  # where that array starts
+    label: str = ""  # how reports name the model: PATH, or PATH:SYMBOL where a file holds several
+    size_bytes: int = 0
+    version: int = 0  # the TFLite schema version, or the default ONNX opset
+    producer: str = ""
+    metadata: Mapping[str, bytes] = field(default_factory=dict)
+    doubts: tuple[tuple[str, str], ...] = ()  # (why the file cannot be judged in full, what to do about it)
+
+    @property
+    def nodes(self) -> Iterator[Node]:
+        for graph in self.graphs:
+            yield from graph.nodes

@@ -1,0 +1,39 @@
+"""What a converter makes of a model on its way to a target.
+
+Each converter is a module here with `lower(model, keep) -> Lowered`. It passes through, unchanged, every node that
+`keep` accepts or that belongs to another vocabulary. Each node that it makes has `origins` set to the `roots` of the
+nodes it replaces. A node that it refuses, or knows nothing about, gets a finding and is left out.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple, TypeAlias
+
+from oplint.findings import Finding
+from oplint.graph import Model, Node
+
+Keep: TypeAlias = Callable[[Node], bool]
+
+
+class Lowered(NamedTuple):
+    model: Model
+    findings: tuple[Finding, ...] = ()
+
+
+_ROUTES = {
+    ("onnx", "tflite"): ("onnx_to_tflite",),
+    ("onnx", "paddle"): ("onnx_to_paddle",),
+    ("onnx", "mindspore"): ("onnx_to_mindspore",),
+    ("tflite", "onnx"): ("tflite_to_onnx",),
+    ("tflite", "paddle"): ("tflite_to_onnx", "onnx_to_paddle"),
+    ("tflite", "mindspore"): ("tflite_to_mindspore",),
+}
+
+
+def lower(model: Model, vocabulary: str, keep: Keep) -> Lowered:
+    """Run the converters that lead from the model's format to `vocabulary`."""
+    findings: tuple[Finding, ...] = ()
+    for converter in _ROUTES.get((model.format, vocabulary), ()):
+        model, raised = import_module(f"{__name__}.{converter}").lower(model, keep)
+        findings += raised
+    return Lowered(model, findings)

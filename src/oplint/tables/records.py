@@ -1,0 +1,82 @@
+"""A rule table after loading, with inheritance applied."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from oplint.facts.conditions import Condition
+
+
+class Span(NamedTuple):
+    """The releases that something holds for: `since` inclusive, `until` exclusive."""
+
+    since: str | None = None
+    until: str | None = None
+
+
+class Signature(NamedTuple):
+    """One dtype row."""
+
+    dtypes: Mapping[str, tuple[str, ...]]  # operand -> the dtypes it may have
+    tied: tuple[tuple[str, ...], ...] = ()  # groups of operands that share a type variable
+    span: Span = Span()
+    when: tuple[Condition, ...] = ()
+    effect: str | None = None  # a finding code: the row matches, but is not sound
+    message: str = ""
+    fix: str = ""
+    kernel: tuple[str, ...] = ()
+
+
+class Limit(NamedTuple):
+    name: str
+    when: tuple[Condition, ...] = ()
+    require: tuple[tuple[Condition, ...], ...] = ()  # one alternative must hold; with none, `when` alone breaks it
+    effect: str = "op-limit"
+    stage: str | None = None  # "load", "invoke" or "abort"
+    span: Span = Span()
+    message: str = ""
+    fix: str = ""
+    source: str = ""
+    group: str = ""
+
+
+class Entry(NamedTuple):
+    vocabulary: str
+    op: str
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    signatures: tuple[Signature, ...] = ()
+    limits: tuple[Limit, ...] = ()
+    span: Span = Span()
+    supported: bool = True
+    custom: bool = False
+    register: str | None = None  # "AddConv2D", or a whole call such as 'AddCustom("X", Register_X())'
+    accelerated: Limit | None = None  # holds where the node reaches the accelerated library
+    other_dtypes: str = "unsupported-dtype"  # the finding code when no row matches
+    stage: str | None = None  # when a dtype that no row lists is refused
+    message: str = ""
+    fix: str = ""
+    source: str = ""
+    evidence: str = "source"  # "measured", "source", "manual" or "inferred"
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Header:
+    """The `[target]` section."""
+
+    id: str
+    title: str = ""
+    description: str = ""
+    aliases: tuple[str, ...] = ()
+    abstract: bool = False  # only there to be extended, or to serve as a host
+    vocabulary: str = "onnx"  # what models are converted to
+    complete: tuple[str, ...] = ()  # vocabularies in which an op without an entry is known to have no kernel
+    releases: tuple[str, ...] = ()  # oldest first
+    release_aliases: Mapping[str, str] = field(default_factory=dict)
+    runtime: str | None = None  # "tflm" turns on the resolver, firmware and arena features
+    host: str | None = None  # the table that takes the ops this one lacks
+    accelerator: str | None = None  # the name of the accelerated library
+    unknown_fix: str = ""  # what to do about an op that the table is silent on
+    sources: Mapping[str, str] = field(default_factory=dict)  # citation prefix -> pinned origin
+    settings: Mapping[str, str | int | bool] = field(default_factory=dict)  # for the arena planner and placement

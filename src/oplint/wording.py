@@ -1,0 +1,28 @@
+"""Small helpers for messages."""
+
+from collections.abc import Iterable, Sequence
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name from a model cannot steer a terminal or start a line."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode("ascii") for char in text)
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to a message, with its leading space; empty if nothing is close."""
+    from difflib import get_close_matches
+
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    close = get_close_matches(word.lower()[:200], by_lower_case, n=1)
+    return f" Did you mean '{by_lower_case[close[0]]}'?" if close else ""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def series(words: Sequence[str], conjunction: str = "and") -> str:
+    """Join as 'a, b and c'."""
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
