@@ -77,10 +77,13 @@ def findings(model, target="tflm"):
 def run(model, steps, output_count, runtime="tflm"):
     """Invoke a model once for each list of input arrays in `steps`. Skips the test if the runtime is missing."""
     worker = _worker(runtime)
-    pickle.dump((runtime, model, steps, output_count), worker.stdin)
-    worker.stdin.flush()
-    stage, outputs, died, log = pickle.load(worker.stdout)
-    if died:
+    for _attempt in range(2):  # an earlier model's stray write may be the cause of an abort; the second try is clean
+        pickle.dump((model, steps, output_count), worker.stdin)
+        worker.stdin.flush()
+        stage, outputs, log = pickle.load(worker.stdout)
+        if stage != "abort":
+            break
+    if stage in ("abort", "hang"):
         return Run("crash", None, log)
     assert outputs is not None or stage in ("load", "invoke"), f"the Python wrapper cannot pass the {stage}: {log}"
     return Run("ok" if outputs is not None else f"{stage}_fail", outputs, log)
@@ -199,10 +202,11 @@ def _worker(runtime):
     if find_spec(module) is None:
         pytest.skip(f"needs the {package} wheel, which is not installed (it has no build for some platforms)")
     worker = subprocess.Popen(
-        [sys.executable, "-P", str(Path(__file__).with_name("probe_worker.py"))],
+        [sys.executable, "-P", str(Path(__file__).with_name("probe_worker.py")), runtime],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # forking is only safe without threads
+        # Forking is only safe without threads. A fixed threshold gives every run a freshly mapped, zeroed arena.
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": str(1 << 20)},
     )
     atexit.register(worker.communicate)
     return worker

@@ -1,6 +1,6 @@
-"""Runs models for `support.probe`. Each run gets a forked process, so an abort, a hang or a stray write harms no other.
+"""Runs models on one runtime for `support.probe`. Requests and replies are pickles on standard input and output.
 
-Requests and replies are pickles on standard input and output.
+The models run in a forked child. When one kills it, the parent reports that and forks again, with imports still loaded.
 """
 
 import os
@@ -9,7 +9,6 @@ import resource
 import signal
 import sys
 import tempfile
-from functools import cache
 
 import numpy as np
 
@@ -17,7 +16,6 @@ CPU_SECONDS = 2  # a run that takes longer has hung
 ARENA_BYTES = 4 << 20
 
 
-@cache
 def tflm():
     from tflite_micro import runtime
 
@@ -38,7 +36,6 @@ def tflm():
     return run
 
 
-@cache
 def litert():
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
@@ -56,41 +53,48 @@ def litert():
     return run
 
 
-def run_in_child(run, arguments):
-    """Returns the last stage begun, the outputs if any, whether the process died, and what it logged."""
-    with tempfile.TemporaryFile() as log, tempfile.TemporaryFile() as events:
-        child = os.fork()
-        if child == 0:
-            try:
-                os.dup2(log.fileno(), 1)
-                os.dup2(log.fileno(), 2)
-                signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
-                for event in run(*arguments):
-                    os.write(events.fileno(), pickle.dumps(event))
-            except Exception as error:
-                os.write(2, f"{error}\n".encode())
-            finally:
-                os._exit(0)
-        died = os.waitpid(child, 0)[1] != 0
-        stage, outputs = "load", None
-        end = events.seek(0, os.SEEK_END)
-        events.seek(0)
-        while events.tell() < end:
-            event = pickle.load(events)
-            stage, outputs = (event, None) if isinstance(event, str) else (stage, event)
-        log.seek(0)
-        return stage, outputs, died, log.read(4000).decode(errors="replace")
-
-
-def main():
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+def serve(run, replies, log):
+    os.dup2(log.fileno(), 1)
+    os.dup2(log.fileno(), 2)
     while sys.stdin.buffer.peek(1):
-        runtime, *arguments = pickle.load(sys.stdin.buffer)
-        pickle.dump(run_in_child({"tflm": tflm, "litert": litert}[runtime](), arguments), replies)
-        replies.flush()
+        arguments = pickle.load(sys.stdin.buffer)
+        stage, outputs = "load", None
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+        try:
+            for event in run(*arguments):
+                stage, outputs = (event, None) if isinstance(event, str) else (stage, event)
+        except Exception as error:
+            os.write(2, f"{error}\n".encode())
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        reply(replies, stage, outputs, log)
+
+
+def reply(replies, stage, outputs, log):
+    log.seek(0)
+    text = log.read(4000).decode(errors="replace")
+    log.seek(0)
+    log.truncate()
+    replies.write(pickle.dumps((stage, outputs, text)))
+    replies.flush()
+
+
+def main(runtime):
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with os.fdopen(os.dup(1), "wb") as replies, tempfile.TemporaryFile(buffering=0) as log:
+        os.dup2(2, 1)
+        run = {"tflm": tflm, "litert": litert}[runtime]()
+        while True:
+            child = os.fork()
+            if child == 0:
+                try:
+                    serve(run, replies, log)
+                finally:
+                    os._exit(0)
+            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            if status == 0:
+                return
+            reply(replies, "hang" if status == -signal.SIGPROF else "abort", None, log)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])
