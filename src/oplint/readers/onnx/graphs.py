@@ -1,0 +1,178 @@
+"""Walks the graphs of a model and builds the op list."""
+
+from collections.abc import Sequence
+
+from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto
+
+from oplint.graph import NO_ATTRIBUTES, Graph, Node, Tensor
+from oplint.readers.onnx import limits
+from oplint.readers.onnx.attributes import Attributes, derived_defaults, mirror_moved, newest_positions, schema_defaults
+from oplint.readers.onnx.bodies import body_inputs, node_outputs
+from oplint.readers.onnx.functions import Functions, resolve_references
+from oplint.readers.onnx.known import UNKNOWN, Known, completed
+from oplint.readers.onnx.order import bodies_of, in_running_order
+from oplint.readers.onnx.outputs import Call, derive_outputs
+from oplint.readers.onnx.protos import read_attribute, read_constant, read_sparse, read_tensor, read_type, text
+from oplint.readers.onnx.schemas import canonical_domain
+from oplint.readers.onnx.scope import Binding, Scope, read_opsets
+
+_NONE_WRITTEN: frozenset[str] = frozenset()
+
+
+class GraphBuilder:
+    def __init__(self, functions: Functions) -> None:
+        self._functions = functions
+        self._graphs: dict[int, Graph] = {}
+        self._started = 0
+        self._visited = 0
+        self._quantization_operands: set[str] = set()
+
+    def build(self, main: GraphProto, opsets: dict[str, int]) -> tuple[Graph, ...]:
+        self._functions.check_size(main.node)
+        self._graph(main, Scope(opsets), ())
+        return tuple(self._graphs[index] for index in range(self._started))
+
+    def _graph(self, proto: GraphProto, scope: Scope, given: Sequence[Known]) -> tuple[int, list[Known]]:
+        """Returns the graph's index and what is known of its outputs."""
+        index = self._started
+        self._started += 1
+        scope.declared = {value.name: value for values in (proto.value_info, proto.output) for value in values}
+        # Per-channel scales and zero points are kept whatever their length.
+        self._quantization_operands.update(
+            name for node in proto.node if _is_quantized_op(text(node.op_type)) for name in node.input[1:]
+        )
+        for stored in proto.initializer:
+            scope.define_constant(stored.name, read_tensor(stored, stored.name in self._quantization_operands))
+        for sparse in proto.sparse_initializer:
+            scope.define_constant(sparse.values.name, read_sparse(sparse), sparse=True)
+        inputs = tuple(
+            scope.define_input(value.name, completed(known, read_type(value.type)))
+            for value, known in zip(proto.input, [*given, *[UNKNOWN] * len(proto.input)], strict=False)
+            if value.name not in scope.bindings
+        )
+        nodes: list[Node] = []
+        self._walk(proto.node, scope, index, nodes)
+        outputs = [binding for value in proto.output if (binding := scope.find(value.name))]
+        self._graphs[index] = Graph(text(proto.name), tuple(nodes), inputs, tuple(found.tensor for found in outputs))
+        return index, [found.known for found in outputs]
+
+    def _walk(self, protos: Sequence[NodeProto], scope: Scope, graph: int, nodes: list[Node]) -> None:
+        if scope.depth > limits.MAX_CALL_DEPTH:
+            raise limits.calls_too_deep()
+        for proto in in_running_order(protos, scope):
+            self._visited += 1
+            if self._visited > limits.MAX_NODES:
+                raise limits.too_many_nodes()
+            attributes = resolve_references(proto, scope.arguments)
+            if (function := self._functions.called_by(proto)) is None:
+                nodes.append(self._node(proto, attributes, scope, graph, len(nodes)))
+                continue
+            inner = self._call_scope(proto, attributes, function, scope)
+            self._walk(function.node, inner, graph, nodes)
+            for actual, formal in zip(proto.output, function.output, strict=False):
+                if actual:
+                    scope.bindings[actual] = inner.find(formal)
+
+    def _call_scope(
+        self, call: NodeProto, attributes: Sequence[AttributeProto], function: FunctionProto, scope: Scope
+    ) -> Scope:
+        results = [(formal, actual) for formal, actual in zip(function.output, call.output, strict=False) if actual]
+        inner = Scope(
+            {**scope.opsets, **read_opsets(function.opset_import)},
+            depth=scope.depth + 1,
+            prefix=f"{scope.prefix}{text(call.name) or f'{text(call.op_type)}_{self._visited}'}/",
+            arguments={attribute.name: attribute for attribute in (*function.attribute_proto, *attributes)},
+            renamed={formal: scope.full_name(actual) for formal, actual in results},
+            declared={value.name: value for value in function.value_info},
+            bindings=dict.fromkeys(function.input),
+        )
+        inner.declared.update(
+            (formal, scope.declared[actual]) for formal, actual in results if actual in scope.declared
+        )
+        inner.bindings.update(zip(function.input, map(scope.find, call.input), strict=False))
+        return inner
+
+    def _node(self, proto: NodeProto, written: Sequence[AttributeProto], scope: Scope, graph: int, index: int) -> Node:
+        domain, op = canonical_domain(text(proto.domain)), text(proto.op_type)
+        if not op:
+            raise limits.damaged("a node has no operator")
+        opset = scope.opsets.get(domain, 1)
+        output_names = list(proto.output)
+        name = scope.full_name(output_names[0]) if not proto.name and output_names else scope.prefix + text(proto.name)
+        attributes: Attributes = {
+            text(attribute.name): value for attribute in written if (value := read_attribute(attribute)) is not None
+        }
+        input_names = list(proto.input)
+        as_written = [binding and binding.known for binding in map(scope.find, input_names)]
+        bindings = [scope.find(name) for name in (input_names if domain else newest_positions(op, opset, input_names))]
+        inputs = _normalize(domain, op, opset, name, attributes, bindings)
+        operands = [_known(tensor, bindings, position) for position, tensor in enumerate(inputs)]
+
+        subgraphs: list[int] = []
+        if op == "Constant" and not domain and len(output_names) == 1 and output_names[0]:
+            known = read_constant(written, output_names[0] in self._quantization_operands)
+            sparse = any(attribute.name == "sparse_value" for attribute in written)
+            outputs: list[Tensor | None] = [scope.define_constant(output_names[0], known, sparse)]
+        else:
+            if bodies := list(bodies_of(written)):
+                standard_op = "" if domain else op
+                given = body_inputs(standard_op, opset, attributes, operands)
+                built = [self._graph(body, _body_scope(scope), given) for body in bodies]
+                subgraphs = [body_index for body_index, _ in built]
+                results = node_outputs(standard_op, opset, attributes, operands, [found for _, found in built])
+            else:
+                encoded = tuple(attribute.SerializeToString() for attribute in written)
+                call = Call(domain, op, opset, encoded, as_written, tuple(map(bool, output_names)))
+                results = derive_outputs(call, attributes, operands)
+            results += [UNKNOWN] * (len(output_names) - len(results))
+            outputs = [
+                scope.define_result(output, known) if output else None
+                for output, known in zip(output_names, results, strict=False)
+            ]
+        return Node(
+            f"{domain}.{op}" if domain else op,
+            "onnx",
+            graph,
+            index,
+            name,
+            tuple(inputs),
+            tuple(outputs),
+            attributes or NO_ATTRIBUTES,
+            frozenset(text(attribute.name) for attribute in written) if written else _NONE_WRITTEN,
+            custom=bool(domain),
+            version=opset,
+            subgraphs=tuple(subgraphs),
+        )
+
+
+def _is_quantized_op(op: str) -> bool:
+    return op.endswith("uantizeLinear") or op.startswith(("QLinear", "QGemm"))
+
+
+def _body_scope(outer: Scope) -> Scope:
+    scopes, scope = 0, outer
+    while scope.outer is not None:
+        scopes, scope = scopes + 1, scope.outer
+    if scopes >= limits.MAX_NESTING:
+        raise limits.too_deep()
+    return Scope(outer.opsets, outer, outer.depth + 1, outer.prefix, outer.arguments)
+
+
+def _normalize(
+    domain: str, op: str, opset: int, name: str, attributes: Attributes, bindings: Sequence[Binding | None]
+) -> list[Tensor | None]:
+    """Completes `attributes` in place, and returns the inputs as the newest opset has them."""
+    inputs = [binding and binding.tensor for binding in bindings]
+    defaults = schema_defaults(domain, op, opset)
+    if not domain:
+        mirror_moved(op, opset, name, attributes, inputs, defaults)
+        defaults = {**derived_defaults(op, attributes, inputs), **defaults}
+    for key, value in defaults.items():
+        attributes.setdefault(key, value)
+    return inputs
+
+
+def _known(tensor: Tensor | None, bindings: Sequence[Binding | None], position: int) -> Known | None:
+    if position < len(bindings) and (binding := bindings[position]):
+        return binding.known
+    return tensor and Known(tensor.dtype, tensor.shape, tensor.value)

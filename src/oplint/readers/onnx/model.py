@@ -1,0 +1,85 @@
+"""From a stream to a `Model`: parse, build the op list, and note what cannot be judged."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from oplint.errors import ModelError
+from oplint.files import describe_os_error
+from oplint.graph import Graph, Model
+from oplint.readers.onnx import limits
+from oplint.readers.onnx.functions import Functions
+from oplint.readers.onnx.graphs import GraphBuilder
+from oplint.readers.onnx.protos import text
+from oplint.readers.onnx.schemas import NEWEST_OPSET, find_schema
+from oplint.readers.onnx.scope import read_opsets
+from oplint.readers.onnx.wire import strip_weights
+from oplint.wording import printable, series
+
+# Before this, ops broadcast by other rules and take attributes that no converter reads.
+OLDEST_OPSET = 7
+
+
+def read_model(stream: BinaryIO, label: str) -> Model:
+    try:
+        stripped, size = strip_weights(stream)
+        proto = _parse(stripped)
+        opsets = read_opsets(proto.opset_import) or {"": 1}
+        graphs = GraphBuilder(Functions(proto.functions)).build(proto.graph, opsets)
+    except limits.Refusal as refusal:
+        raise ModelError(f"{label}: {printable(str(refusal))}") from refusal
+    except OSError as error:
+        raise ModelError(f"{label}: {describe_os_error(error)}") from error
+    return Model(
+        "onnx",
+        graphs,
+        path=label,
+        label=label,
+        size_bytes=size,
+        version=opsets.get("", 0),
+        producer=f"{text(proto.producer_name)} {text(proto.producer_version)}".strip(),
+        doubts=tuple(_doubts(graphs, proto.ir_version)),
+    )
+
+
+def _parse(data: bytes) -> onnx.ModelProto:
+    try:
+        proto = onnx.ModelProto.FromString(data)
+    except (DecodeError, UnicodeDecodeError) as error:
+        too_deep = "depth" in str(error).lower()
+        raise (limits.too_deep() if too_deep else limits.damaged("it is not valid protobuf")) from error
+    if not proto.graph.node and not proto.graph.output:
+        raise limits.Refusal("holds no ONNX graph: it is empty, truncated or another kind of file; export it again")
+    if not proto.opset_import and not 0 < proto.ir_version < 3:  # opsets came with IR version 3
+        raise limits.Refusal("names no opset, so the ONNX model is probably truncated; download or export it again")
+    return proto
+
+
+def _doubts(graphs: tuple[Graph, ...], ir_version: int) -> Iterator[tuple[str, str]]:
+    used = {(node.op, node.version) for graph in graphs for node in graph.nodes if not node.custom}
+    newest = max((opset for _, opset in used), default=0)
+    if newest > NEWEST_OPSET:
+        yield (
+            f"Opset {newest} is newer than the installed onnx package knows ({NEWEST_OPSET}), "
+            "so its ops may have changed.",
+            f"Run `pip install --upgrade onnx`, or export at opset {NEWEST_OPSET} or lower.",
+        )
+    elif ir_version > onnx.IR_VERSION:
+        yield (
+            f"IR version {ir_version} is newer than the installed onnx package knows ({onnx.IR_VERSION}).",
+            "Run `pip install --upgrade onnx`.",
+        )
+    if outdated := sorted((opset, op) for op, opset in used if _changed_since(op, opset)):
+        ops = series(sorted({printable(op) for _, op in outdated})[:5])
+        yield (
+            f"Opset {outdated[0][0]} is too old to judge: the definition of {ops} changed by opset {OLDEST_OPSET}.",
+            "Export at opset 13 or later, or upgrade the file:\n"
+            '    onnx.save(onnx.version_converter.convert_version(onnx.load("model.onnx"), 13), "model-13.onnx")',
+        )
+
+
+def _changed_since(op: str, opset: int) -> bool:
+    schema = find_schema("", op, OLDEST_OPSET) if opset < OLDEST_OPSET else None
+    return schema is not None and schema.since_version > opset
