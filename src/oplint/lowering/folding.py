@@ -86,7 +86,7 @@ class _Folder:
 
         results = [Known(output.dtype, output.shape) for output in outputs]
         values = evaluate(
-            node.op, node.attributes, [operand and self._known(operand) for operand in node.inputs], results
+            node.op, node.attributes, [self._known(operand) if operand else None for operand in node.inputs], results
         )
         return [result._replace(value=value) for result, value in zip(results, values, strict=False)] + results[
             len(values) :

@@ -52,22 +52,25 @@ def fuse_qdq(model: Model, fuses: Callable[[Node], bool] = lambda _: True) -> Mo
             if (fused := groups.replaced.get(node, node)) is not None:
                 nodes.append(fused)
         graphs.append(replace(graph, nodes=tuple(nodes)))
-    return drop_unread(
-        replace(model, graphs=tuple(graphs)),
-        lambda node: node.op in DEQUANTIZE or (node.op in QUANTIZE and any(t.constant for t in present(node.outputs))),
-    )
+    return drop_unread(replace(model, graphs=tuple(graphs)), lambda node: node.op in DEQUANTIZE)
 
 
 def _with_parameters(model: Model) -> Model:
     swaps: dict[Tensor, Tensor] = {}
+    stored: set[Node] = set()
     for node in model.nodes:
         data, output = node.input(0), node.output()
         if data and output and node.op in QUANTIZE:
             constant = all(operand.constant for operand in present(node.inputs))
             swaps[output] = replace(output, quantization=quantization_of(node), constant=constant)
+            if constant:
+                stored.add(node)
         elif data and node.op in DEQUANTIZE and data not in swaps and data.quantization is None:
             swaps[data] = replace(data, quantization=quantization_of(node))
-    graphs = (rebuilt(graph, (rewire(node, swaps) for node in graph.nodes), swaps) for graph in model.graphs)
+    graphs = (
+        rebuilt(graph, (rewire(node, swaps) for node in graph.nodes if node not in stored), swaps)
+        for graph in model.graphs
+    )
     return replace(model, graphs=tuple(graphs))
 
 

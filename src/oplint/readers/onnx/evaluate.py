@@ -34,7 +34,9 @@ def evaluate(
             return nothing
         if any(output.size is None or output.size > MAX_VALUES for output in outputs):
             return nothing
-        arrays = [operand and np.array(operand.value, object).reshape(operand.static_shape or ()) for operand in inputs]
+        arrays: list[Array] = [
+            operand and np.array(operand.value, object).reshape(operand.static_shape or ()) for operand in inputs
+        ]
         shapes = [output.static_shape or () for output in outputs]
         if op == "Split":
             axis = attributes.get("axis", 0)
@@ -101,7 +103,8 @@ def _modulo(arrays: Sequence[Array], attributes: Mapping[str, Any], shape: tuple
 
 
 def _slice(arrays: Sequence[Array], *_: object) -> Array:
-    data, starts, ends, axes, steps = (*arrays, None, None)[:5]
+    data, starts, ends = arrays[:3]
+    axes, steps = (*arrays[3:], None, None)[:2]
     index = [slice(None)] * data.ndim
     for position, (start, end) in enumerate(zip(starts, ends, strict=True)):
         step = 1 if steps is None else steps[position]

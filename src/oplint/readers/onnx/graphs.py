@@ -175,4 +175,4 @@ def _normalize(
 def _known(tensor: Tensor | None, bindings: Sequence[Binding | None], position: int) -> Known | None:
     if position < len(bindings) and (binding := bindings[position]):
         return binding.known
-    return tensor and Known(tensor.dtype, tensor.shape, tensor.value)
+    return Known(tensor.dtype, tensor.shape, tensor.value) if tensor else None

@@ -46,7 +46,7 @@ def read_model(stream: BinaryIO, label: str) -> Model:
 
 def _parse(data: bytes) -> onnx.ModelProto:
     try:
-        proto = onnx.ModelProto.FromString(data)
+        proto: onnx.ModelProto = onnx.ModelProto.FromString(data)
     except (DecodeError, UnicodeDecodeError) as error:
         too_deep = "depth" in str(error).lower()
         raise (limits.too_deep() if too_deep else limits.damaged("it is not valid protobuf")) from error
