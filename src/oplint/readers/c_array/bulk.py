@@ -1,54 +1,50 @@
-"""Decodes millions of short byte literals at once, however they are spelled.
+"""Decodes millions of short byte literals at once: `0x0`, `0x1c`, `7`, `-128`.
 
-An element of up to seven characters, with its comma, fits a 64-bit key. A hash table maps keys to bytes, and the
-ordinary parser fills it, so the two cannot disagree.
+The four characters before each comma are a key into a hash table. The ordinary parser fills that table, so the two
+cannot disagree.
 """
 
+import re
 from collections.abc import Callable
 
 import numpy as np
 
-_KEY_BYTES = 8
-_SLOT_BITS = 20
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_COMMA = ord(",")
-_MASKS = np.array([256**length - 1 for length in range(_KEY_BYTES + 1)], np.uint64)
+_KEY_BYTES = 4
+_SLOT_BITS = 18
+_MULTIPLIER = np.uint32(0x9E3779B1)
+_LAST_WORD = re.compile(rb"[^\s,]*\Z")
 
 
 class BulkDecoder:
     def __init__(self, parse: Callable[[bytes], bytes | None]) -> None:
         self._parse = parse
-        self._keys = np.zeros(2**_SLOT_BITS, np.uint64)
-        self._values = np.zeros(2**_SLOT_BITS, np.uint8)
+        self._keys = np.zeros(2**_SLOT_BITS, np.uint32)
+        self._keys[0] = 1  # key 0 belongs in this slot, and must not look present
+        self._entries = np.zeros(2**_SLOT_BITS, np.uint16)  # an element's length in the high byte, its value in the low
 
-    def decode(self, text: bytes, packed: bytes) -> bytes | None:
-        """`packed` is `text` without whitespace. None if an element is long, malformed or holds a space."""
-        padded = b"," + packed + bytes(_KEY_BYTES)
-        commas = np.flatnonzero(np.frombuffer(padded, np.uint8) == _COMMA)
-        lengths = np.diff(commas)
-        if not len(lengths) or lengths.max() > _KEY_BYTES or _count_words(text) != len(lengths):
-            return None
-        windows = np.ndarray(len(packed), "<u8", padded, offset=1, strides=1)
-        keys = windows[commas[:-1]]
-        keys &= _MASKS.take(lengths)
-        slots = keys * _MULTIPLIER
-        slots >>= np.uint64(64 - _SLOT_BITS)
-        values = self._values.take(slots.view(np.int64))
-        missed = np.flatnonzero(self._keys.take(slots.view(np.int64)) != keys)
+    def decode(self, text: bytes) -> bytes | None:
+        """None unless the text is only short elements, their commas and whitespace."""
+        characters = np.frombuffer(text, np.uint8)
+        windows = np.ndarray(len(text), "<u4", b" " * _KEY_BYTES + text, strides=1)
+        keys = windows[np.flatnonzero(characters == ord(","))]
+        slots = ((keys * _MULTIPLIER) >> np.uint32(32 - _SLOT_BITS)).astype(np.intp)
+        entries = self._entries.take(slots)
+        missed = np.flatnonzero(self._keys.take(slots) != keys)
         if len(missed):
             new_keys, first, which = np.unique(keys[missed], return_index=True, return_inverse=True)
-            parsed = [self._parse(key.to_bytes(_KEY_BYTES, "little").partition(b",")[0]) for key in new_keys.tolist()]
-            if None in parsed:
+            new_entries = np.array([self._entry(key) for key in new_keys.tolist()], np.uint16)
+            if not new_entries.all():
                 return None
-            new_values = np.frombuffer(b"".join(filter(None, parsed)), np.uint8)
-            values[missed] = new_values[which]
+            entries[missed] = new_entries[which]
             new_slots, winners = np.unique(slots[missed[first]], return_index=True)
-            self._keys[new_slots], self._values[new_slots] = new_keys[winners], new_values[winners]
-        return values.tobytes()
+            self._keys[new_slots], self._entries[new_slots] = new_keys[winners], new_entries[winners]
+        # A longer element, or one without its comma, leaves characters that no key accounts for.
+        whitespace = np.count_nonzero(characters == ord(" ")) + np.count_nonzero(characters - ord("\t") < 2)
+        if int((entries >> 8).sum(dtype=np.uint32)) + len(keys) + whitespace != len(text):
+            return None
+        return entries.astype(np.uint8).tobytes()
 
-
-def _count_words(text: bytes) -> int:
-    """More words than elements means a missing comma, which removing the whitespace would hide."""
-    characters = np.frombuffer(text, np.uint8)
-    in_word = (characters > ord(" ")) & (characters != _COMMA)
-    return int(np.count_nonzero(in_word[:-1] > in_word[1:]))
+    def _entry(self, key: int) -> int:
+        element = _LAST_WORD.findall(key.to_bytes(_KEY_BYTES, "little"))[0]
+        value = self._parse(element)
+        return len(element) << 8 | value[0] if value else 0

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from oplint.readers.c_array.bulk import BulkDecoder
 
-WHITESPACE = b" \t\n\v\f"
-
+_WHITESPACE = b" \t\n\v\f"
 _TYPE_WORD = rb"(?:(?:std::)?(?:u?int(?:8|16|32|64)_t|size_t|byte)|unsigned|signed|const|char|short|int|long|u8|u32)\b"
 _TYPE = rb"\s*+(?:%s\s*+)++" % _TYPE_WORD
 _CAST = rb"\(%s\)|(?:static_cast\s*+<%s>|U?INT\d+_C|%s)?\s*+\(" % (_TYPE, _TYPE, _TYPE)
@@ -87,7 +86,7 @@ class ElementDecoder:
         sample = text[:256].translate(_HEX_SHAPE)
         if sample.count(shape) != sample.count(b","):
             return None
-        packed = text.translate(None, WHITESPACE)
+        packed = text.translate(None, _WHITESPACE)
         elements = text.translate(_HEX_SHAPE).count(shape)
         if elements * stride != len(packed) or packed[::stride] != b"0" * elements:
             return None
@@ -103,7 +102,9 @@ class ElementDecoder:
             from oplint.readers.c_array.bulk import BulkDecoder
 
             self._bulk = BulkDecoder(lambda spelling: element_bytes(parse_integer(spelling), 1))
-        return self._bulk.decode(text, text.translate(None, WHITESPACE))
+        data = self._bulk.decode(text)
+        self._wants_bulk = data is not None  # one generator wrote the whole array
+        return data
 
     def _one_by_one(self, text: bytes) -> bytes:
         values = map(self._spellings.__getitem__, text.split(b",")[:-1])

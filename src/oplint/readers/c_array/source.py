@@ -14,7 +14,7 @@ from typing import BinaryIO
 from oplint.files import unicode_encoding
 from oplint.readers.c_array.strings import unescape
 
-BLOCK_BYTES = 2**18  # small enough to stay in the processor's cache
+BLOCK_BYTES = 2**16  # small enough for the processor's cache, and for malloc to reuse
 
 # A backslash after a high byte is the second half of a GBK character, and does not continue the line.
 _REST_OF_LINE = rb"[^\n]*+(?:(?<=[^\x80-\xff]\\)\n[^\n]*+)*+"
@@ -62,7 +62,9 @@ def _ascii_compatible(stream: BinaryIO, block_bytes: int) -> Iterator[bytes]:
         if after_return:
             block = block.removeprefix(b"\n")
         after_return = block.endswith(b"\r")
-        yield block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield block
         block = stream.read(block_bytes)
 
 
