@@ -1,0 +1,97 @@
+"""Facts about MindSpore Lite primitives, for the DSP tables."""
+
+from math import inf, prod
+
+from oplint.facts.calc import fact
+from oplint.facts.logic import Truth, all_hold
+from oplint.facts.view import NodeView
+
+
+@fact("op in the file")
+def file_op(view: NodeView) -> str:
+    return view.node.roots[0].op
+
+
+@fact("float64 from ONNX")
+def onnx_float64(view: NodeView) -> bool:
+    is_onnx = view.node.roots[0].vocabulary == "onnx"
+    return is_onnx and any(tensor.dtype == "float64" for tensor in view.tensors("operands"))
+
+
+@fact("output elements")
+def output_elements(view: NodeView) -> int:
+    """Over the dimensions that are known: the back end skips its checks for the others."""
+    output = view.node.output()
+    return prod(dim for dim in (output and output.shape) or () if dim is not None)
+
+
+@fact("an input is empty")
+def empty_input(view: NodeView) -> bool:
+    return any(0 in (tensor.shape or ()) for tensor in view.tensors("inputs"))
+
+
+@fact("an input is a scalar")
+def scalar_input(view: NodeView) -> bool:
+    return any(tensor.rank == 0 for tensor in view.tensors("inputs"))
+
+
+@fact("an index is negative")
+def negative_index(view: NodeView) -> bool:
+    """Only indices that the file holds can be seen to be."""
+    return any(index < 0 for tensor in view.tensors("indices") for index in tensor.value or ())
+
+
+@fact("indices have the data's rank")
+def indices_have_data_rank(view: NodeView) -> bool:
+    """ONNX demands it, so an unknown rank is no reason for doubt."""
+    return len({tensor.rank for name in ("data", "indices") for tensor in view.tensors(name)} - {None}) <= 1
+
+
+@fact("inputs have the output's shape or one element")
+def broadcasts_only_scalars(view: NodeView) -> Truth:
+    output = view.node.output()
+    sizes = (tensor.size for tensor in view.tensors("inputs"))
+    full = output.size if output else None
+    return all_hold(None if size is None or full is None else size in (1, full) for size in sizes)
+
+
+@fact("symmetric padding")
+def symmetric_padding(view: NodeView) -> bool:
+    pads = view.node.attributes.get("pads")
+    return not isinstance(pads, tuple) or pads[: len(pads) // 2] == pads[len(pads) // 2 :]
+
+
+@fact("group divides the channels")
+def group_divides_channels(view: NodeView) -> Truth:
+    group, *channels = (view.node.attributes.get(name) for name in ("group", "in_channel", "out_channel"))
+    if not isinstance(group, int):
+        return None
+    if group <= 1:
+        return group == 1
+    return all_hold(count % group == 0 if isinstance(count, int) else None for count in channels)
+
+
+@fact("min is below max")
+def min_below_max(view: NodeView) -> Truth:
+    low, high = view.node.attributes.get("min", -inf), view.node.attributes.get("max", inf)
+    return low < high if isinstance(low, int | float) and isinstance(high, int | float) else None
+
+
+@fact("last dimension is a power of two")
+def last_dim_power_of_two(view: NodeView) -> Truth:
+    data = view.node.input(0)
+    length = data.shape[-1] if data and data.shape else None
+    return None if length is None else length.bit_count() == 1
+
+
+@fact("a ReLU alone reads the output")
+def relu_follows(view: NodeView) -> bool:
+    node, output = view.node, view.node.output()
+    readers = view.links.consumers.get(output, []) if output else []
+    return (
+        len(readers) == 1
+        and readers[0].op == "Activation"
+        and readers[0].attributes.get("activation_type") in ("RELU", "RELU6")
+        and node.attributes.get("activation_type") == "NO_ACTIVATION"
+        and output not in view.links.model.graphs[node.graph].outputs
+    )

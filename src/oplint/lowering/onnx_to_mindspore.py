@@ -1,0 +1,158 @@
+"""ONNX to MindSpore Lite's primitives, as its converter reads them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from oplint.bundled import bundled_toml
+from oplint.graph import Model, Node, Tensor
+from oplint.lowering import Keep, Lowered
+from oplint.lowering.folding import fold_constants
+from oplint.lowering.mindspore import Parsers, Primitive, Refine, dim, to_primitives, with_attributes
+from oplint.lowering.qdq import fuse_qdq
+from oplint.lowering.rewiring import present, readers_of, rebuilt, rewire
+
+_FLOAT32_MAX = 3.4028234e38
+_VENDOR_DOMAIN = "com.microsoft"  # its ops that share a standard op's name share its meaning
+
+Readers = Mapping[Tensor, list[Node | None]]
+
+
+def lower(model: Model, keep: Keep) -> Lowered:
+    parsers = Parsers("onnx")
+
+    def find(node: Node) -> Primitive | None:
+        domain, _, name = node.op.rpartition(".")
+        namesake = domain not in ("", _VENDOR_DOMAIN) and name in bundled_toml("formats/onnx.toml")
+        return None if namesake else parsers.ops.get(name)
+
+    def spare(node: Node) -> bool:
+        return keep(node) or not (node.op in parsers.removed or parsers.converts(find(node)))
+
+    def is_idle(node: Node, readers: Readers) -> bool:
+        return not keep(node) and (_is_absorbed(node, readers, producers) or _is_no_op(node, readers, parsers))
+
+    model = fold_constants(_mark_quantised(model, keep), spare=spare)
+    producers = {output: node for node in model.nodes if not keep(node) for output in present(node.outputs)}
+    return to_primitives(_bypass(model, is_idle), keep, parsers, find, _refine)
+
+
+def _mark_quantised(model: Model, keep: Keep) -> Model:
+    """The converter folds Q and DQ into their neighbour's parameters. No source says in which dtype that then runs."""
+    fused = fuse_qdq(model, lambda node: not keep(node))
+    if fused is model:
+        return model
+    originals = {(node.graph, node.index): node for node in model.nodes}
+
+    def as_in_the_file(node: Node) -> Node:
+        original = originals[node.graph, node.index]
+        pairs = zip((*node.inputs, *node.outputs), (*original.inputs, *original.outputs), strict=True)
+        swaps = {new: replace(new, dtype=old.dtype) for new, old in pairs if new and old and new.dtype != old.dtype}
+        return rewire(node, swaps)
+
+    graphs = (replace(graph, nodes=tuple(map(as_in_the_file, graph.nodes))) for graph in fused.graphs)
+    return replace(fused, graphs=tuple(graphs))
+
+
+def _bypass(model: Model, is_idle: Callable[[Node, Readers], bool]) -> Model:
+    """Hand each idle node's first input straight to its readers."""
+    readers = readers_of(model)
+    swaps: dict[Tensor, Tensor] = {}
+    idle = set()
+    for node in model.nodes:
+        if is_idle(node, readers):
+            idle.add(node)
+            if (source := node.input(0)) and (result := node.output()):
+                swaps[result] = swaps.get(source, source)
+    graphs = (rebuilt(g, (rewire(node, swaps) for node in g.nodes if node not in idle), swaps) for g in model.graphs)
+    return replace(model, graphs=tuple(graphs))
+
+
+def _only_first_output_is_read(node: Node, readers: Readers) -> bool:
+    return not any(readers.get(output) for output in present(node.outputs[1:]))
+
+
+def _is_no_op(node: Node, readers: Readers, parsers: Parsers) -> bool:
+    if node.op != "Dropout":
+        return node.op in parsers.removed
+    training = node.input(2)
+    return (training is None or training.value == (0,)) and _only_first_output_is_read(node, readers)
+
+
+def _is_absorbed(node: Node, readers: Readers, producers: Mapping[Tensor, Node]) -> bool:
+    """A batch normalisation that is folded into the weights of the convolution before it."""
+    source = node.input(0)
+    convolution = producers.get(source) if source and node.op == "BatchNormalization" else None
+    if source is None or convolution is None or convolution.op != "Conv" or _is_3d(convolution):
+        return False
+    parameters = present((*convolution.inputs[1:], *node.inputs[1:]))
+    return (
+        readers[source] == [node]
+        and all(parameter.constant and parameter.dtype == "float32" for parameter in parameters)
+        and not node.attributes.get("training_mode")
+        and _only_first_output_is_read(node, readers)
+    )
+
+
+def _refine(node: Node) -> Node:
+    refine = _REFINEMENTS.get(node.op)
+    return refine(node) if refine else node
+
+
+def _is_3d(convolution: Node) -> bool:
+    return any(operand.rank == 5 for operand in present(convolution.inputs[:2]))
+
+
+def _convolution(node: Node) -> Node:
+    if _is_3d(node):
+        return replace(node, op="Conv3D")
+    data, weights = node.input(0), node.input(1)
+    if weights and weights.shape and weights.rank == 3:
+        lifted = replace(weights, shape=(*weights.shape[:2], 1, weights.shape[2]))
+        node = replace(node, inputs=(data, lifted, *node.inputs[2:]))
+    auto_pad, group = str(node.attributes.get("auto_pad", "")), node.attributes.get("group", 1)
+    per_group = dim(weights, 1)
+    implied_channels = per_group * group if per_group and isinstance(group, int) else None
+    return with_attributes(
+        node,
+        pad_mode="SAME" if auto_pad.startswith("SAME") else "VALID" if auto_pad == "VALID" else "PAD",
+        group=group,
+        in_channel=dim(data, 1) or implied_channels,
+        out_channel=dim(weights, 0),
+    )
+
+
+def _clip(node: Node) -> Node:
+    if not all(bound.constant for bound in present(node.inputs[1:])):
+        return node
+    low, high = node.attributes.get("min", -_FLOAT32_MAX), node.attributes.get("max", _FLOAT32_MAX)
+    unbounded = isinstance(high, int | float) and high >= _FLOAT32_MAX
+    kind = "HARD_TANH" if low != 0 else "RELU6" if high == 6 else "RELU" if unbounded else "HARD_TANH"
+    return with_attributes(replace(node, op="Activation", inputs=node.inputs[:1]), activation_type=kind)
+
+
+def _gather_elements(node: Node) -> Node:
+    axis = Tensor(f"{node.name}:axis", "int32", (), constant=True)
+    return replace(node, inputs=(node.input(0), axis, node.input(1)))
+
+
+def _matrix_product(node: Node) -> Node:
+    given = node.attributes
+    return with_attributes(
+        node,
+        transpose_a=bool(given.get("transA")),
+        transpose_b=bool(given.get("transB")),
+        alpha=given.get("alpha", 1.0),
+        beta=given.get("beta", 1.0),
+    )
+
+
+_REFINEMENTS: dict[str, Refine] = {
+    "AdderFusion": _convolution,
+    "Clip": _clip,
+    "Conv2DFusion": _convolution,
+    "GatherD": _gather_elements,
+    "MatMulFusion": _matrix_product,
+    "RightShift": lambda node: replace(node, op="LeftShift") if node.attributes.get("direction") == "LEFT" else node,
+    "ScatterElements": lambda node: with_attributes(node, reduction=node.attributes.get("reduction", "none")),
+    "Triu": lambda node: node if node.attributes.get("upper", 1) else replace(node, op="Tril"),
+}
