@@ -1,5 +1,6 @@
 """Access to the data under `rules/`."""
 
+import json
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,3 +16,10 @@ RULES = Path(oplint_rules.__file__).parent
 def bundled_toml(relative_path: str) -> dict[str, Any]:
     """Parse a file under `rules/` once. Callers must not change the result."""
     return read_toml(RULES / relative_path)
+
+
+@cache
+def bundled_json(relative_path: str) -> dict[str, Any]:
+    """As `bundled_toml`, for generated data, where JSON's faster parser matters more than comments."""
+    data: dict[str, Any] = json.loads((RULES / relative_path).read_bytes())
+    return data

@@ -67,6 +67,12 @@ class Finding:
     def severity(self) -> Severity:
         return SEVERITIES[self.code]
 
+    @property
+    def full_message(self) -> str:
+        """The message with what was found and what is allowed, for formats that have one field for it."""
+        details = (("Found", self.found), ("Allowed", self.allowed))
+        return " ".join([self.message, *(f"{label}: {text}." for label, text in details if text)])
+
 
 @dataclass(frozen=True, slots=True)
 class Placement:

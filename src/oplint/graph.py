@@ -41,6 +41,7 @@ class Tensor:
     sparse: bool = False
     index: int = -1  # position in a TFLite subgraph's tensor list
     data_bytes: int = 0  # stored size of a constant
+    external: bool = False  # a TFLite constant stored after the flatbuffer, or in another file
 
     @property
     def rank(self) -> int | None:

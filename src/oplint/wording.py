@@ -1,5 +1,6 @@
 """Small helpers for messages."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 
@@ -26,3 +27,12 @@ def count(number: int, noun: str) -> str:
 def series(words: Sequence[str], conjunction: str = "and") -> str:
     """Join as 'a, b and c'."""
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def nearest_earlier(version: str, known: Iterable[str]) -> str | None:
+    """`version` if it is known, otherwise the highest known version below it."""
+
+    def numbers(label: str) -> list[int]:
+        return [int(part) for part in re.findall(r"\d{1,9}", label, re.ASCII)]
+
+    return max((label for label in known if numbers(label) <= numbers(version)), key=numbers, default=None)

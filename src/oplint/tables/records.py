@@ -78,5 +78,6 @@ class Header:
     host: str | None = None  # the table that takes the ops this one lacks
     accelerator: str | None = None  # the name of the accelerated library
     unknown_fix: str = ""  # what to do about an op that the table is silent on
+    op_list_source: str = ""  # where the list of ops comes from, cited when an op is not on it
     sources: Mapping[str, str] = field(default_factory=dict)  # citation prefix -> pinned origin
     settings: Mapping[str, str | int | bool] = field(default_factory=dict)  # for the arena planner and placement

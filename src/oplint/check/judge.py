@@ -1,0 +1,93 @@
+"""Judging one node: on the device, on its host, or nowhere."""
+
+from typing import NamedTuple
+
+from oplint.check.limits import is_accelerated, limit_problem
+from oplint.check.problem import Problem
+from oplint.check.signatures import match_signature
+from oplint.facts.view import Links, NodeView
+from oplint.graph import Node
+from oplint.tables import Target
+from oplint.tables.records import Entry
+
+_DEFAULT_UNKNOWN_FIX = "Ask the vendor, then record the answer in a table of your own (--rules)."
+
+
+class Judgement(NamedTuple):
+    problems: tuple[Problem, ...]
+    entry: Entry | None = None
+    on_device: bool = True
+    accelerated: bool = False
+    kernel: tuple[str, ...] = ()
+
+
+def find_entry(node: Node, target: Target) -> Entry | None:
+    entry = target.entry(node.vocabulary, node.op)
+    # A TFLite custom op may take a builtin's name, and is not that builtin.
+    return None if entry and node.vocabulary == "tflite" and entry.custom != node.custom else entry
+
+
+def judge(node: Node, target: Target, links: Links) -> Judgement:
+    entry = find_entry(node, target)
+    if entry and target.has_kernel(entry):
+        judgement = _judge_by_entry(node, entry, target, links)
+        fallbacks = tuple(problem for problem in judgement.problems if problem.code == "host-fallback")
+        return _judge_on_host(node, target.host, links, fallbacks) if fallbacks and target.host else judgement
+    missing = _missing(node, entry, target)
+    if target.host and missing.is_error and target.host.has_kernel(find_entry(node, target.host)):
+        message = f"{node.op} has no device kernel, so it runs on the host CPU."
+        fix = "Accept the cost of the copies, or move the op to the start or the end of the model."
+        fallback = Problem("host-fallback", "no-device-kernel", message, fix, source=missing.source)
+        return _judge_on_host(node, target.host, links, (fallback,))
+    return Judgement((missing,), on_device=False)
+
+
+def _judge_on_host(node: Node, host: Target, links: Links, fallbacks: tuple[Problem, ...]) -> Judgement:
+    on_host = judge(node, host, links)
+    if not any(problem.is_error for problem in on_host.problems):
+        return Judgement(fallbacks + on_host.problems, on_host.entry, on_device=False)
+    problems = (
+        problem._replace(message=f"The device cannot take this {node.op}, and on the host: {problem.message}")
+        for problem in on_host.problems
+    )
+    return Judgement(tuple(problems), on_host.entry, on_device=False)
+
+
+def _judge_by_entry(node: Node, entry: Entry, target: Target, links: Links) -> Judgement:
+    view = NodeView(node, entry.inputs, entry.outputs, links)
+    row, dtype_problem = match_signature(view, entry, target)
+    raised = [dtype_problem, *(limit_problem(rule, view, entry) for rule in entry.limits if target.covers(rule.span))]
+    problems = [problem._replace(source=target.cite(problem.source or entry.source)) for problem in raised if problem]
+    failed = any(problem.is_error for problem in problems)
+    if failed:
+        problems = [problem for problem in problems if problem.code != "undetermined"]
+    accelerated = entry.accelerated is not None and target.covers(entry.accelerated.span) and not failed
+    return Judgement(
+        tuple(problems), entry, True, accelerated and is_accelerated(entry, view), row.kernel if row else ()
+    )
+
+
+def _missing(node: Node, entry: Entry | None, target: Target) -> Problem:
+    header = target.header
+    source = target.cite(entry.source if entry else header.op_list_source)
+    if entry is None and node.vocabulary not in header.complete:
+        message = f"No source says whether this target has {node.op}."
+        return Problem(
+            "undocumented-op", "not-listed", message, header.unknown_fix or _DEFAULT_UNKNOWN_FIX, "", "", source
+        )
+    if entry and entry.supported:
+        message = f"{node.op} has no kernel in release {target.release}."
+        return Problem("unsupported-op", "not-in-release", message, source=source)
+    where = "on the device or its host" if target.host else "on this target"
+    if node.custom and node.vocabulary == "tflite" and node.op.startswith("Flex"):
+        code, message = "flex-op", f"{node.op} is a TensorFlow op, and only full TensorFlow can run it."
+        fix = "Export again with TFLITE_BUILTINS only, and rewrite the layers that the converter then refuses."
+    elif node.custom:
+        code, message = "custom-op", f"{node.op} is a custom op, and has no kernel {where}."
+        fix = "Replace it with built-in ops; or write its kernel, and describe that in a table of your own (--rules)."
+    else:
+        code, message = "unsupported-op", f"{node.op} has no kernel {where}."
+        fix = f"Replace it with ops that `oplint targets {target.id}` lists, and export again."
+    if entry:
+        message, fix = entry.message or message, entry.fix or fix
+    return Problem(code, "no-kernel", message, fix, source=source)

@@ -1,0 +1,73 @@
+"""Evaluating an entry's limits on a node."""
+
+from collections.abc import Iterable
+
+from oplint.check.problem import UNDETERMINED_FIX, Problem, with_stage
+from oplint.facts.conditions import Condition, applies, describe, describe_alternatives, satisfied
+from oplint.facts.logic import Truth, all_hold, any_holds, negate
+from oplint.facts.view import NodeView
+from oplint.tables.records import Entry, Limit
+
+_ADVISORY = ("caveat", "usage-note")
+_DEFAULT_MESSAGES = {
+    "wrong-result": "{op} runs, but gives wrong numbers ({name}).",
+    "host-fallback": "{op} runs on the host CPU ({name}).",
+    "undetermined": "No source covers this use of {op} ({name}).",
+}
+
+
+def _met(limit: Limit, view: NodeView) -> Truth:
+    return any_holds(satisfied(alternative, view) for alternative in limit.require)
+
+
+def limit_problem(limit: Limit, view: NodeView, entry: Entry) -> Problem | None:
+    applicable = applies(limit.when, view) if limit.when else True
+    if applicable is False:
+        return None
+    broken = all_hold((applicable, negate(_met(limit, view))))
+    if broken:
+        return _broken(limit, view, entry)
+    if broken is None and limit.effect not in _ADVISORY:
+        return _undetermined(limit, view, entry)
+    return None
+
+
+def is_accelerated(entry: Entry, view: NodeView) -> bool:
+    rule = entry.accelerated
+    return rule is not None and bool(applies(rule.when, view) and (not rule.require or _met(rule, view)))
+
+
+def _found(conditions: Iterable[Condition], view: NodeView) -> str:
+    return ", ".join(dict.fromkeys(condition.found(view) for condition in conditions))
+
+
+def _broken(limit: Limit, view: NodeView, entry: Entry) -> Problem:
+    failed = [[rule for rule in option if rule.holds(view, if_absent=True) is False] for option in limit.require]
+    default = _DEFAULT_MESSAGES.get(limit.effect, "{op} breaks its '{name}' limit.")
+    message = limit.message or default.format(op=entry.op, name=limit.name)
+    shown = [rule for option in failed for rule in option] if limit.require else limit.when
+    context = f" when {describe(limit.when)}" if limit.when and limit.require and not limit.message else ""
+    is_advice = limit.effect in _ADVISORY and bool(limit.message)
+    return Problem(
+        code=limit.effect,
+        cause=limit.name,
+        message=with_stage(message, limit.stage, limit.effect),
+        fix=limit.fix or ("" if is_advice else "Change the layer to stay within the limit, and export again."),
+        found="" if is_advice else _found(shown, view),
+        allowed="" if is_advice else describe_alternatives(failed) + context,
+        source=limit.source,
+        group=limit.group,
+    )
+
+
+def _undetermined(limit: Limit, view: NodeView, entry: Entry) -> Problem:
+    conditions = [*limit.when, *(rule for option in limit.require for rule in option)]
+    return Problem(
+        code="undetermined",
+        cause=limit.name,
+        message=f"The file does not say enough to check {entry.op}'s '{limit.name}' limit.",
+        fix=UNDETERMINED_FIX,
+        found=_found((rule for rule in conditions if rule.holds(view, if_absent=True) is None), view),
+        allowed=describe_alternatives(limit.require),
+        source=limit.source,
+    )

@@ -1,0 +1,64 @@
+"""Checking a whole model: convert it, judge each node, and sum up."""
+
+from collections.abc import Iterable, Mapping
+
+from oplint.check.gather import arrange, gather, own_op
+from oplint.check.judge import Judgement, find_entry, judge
+from oplint.facts.view import Links
+from oplint.findings import Finding, Placement, Result
+from oplint.graph import Model, Node
+from oplint.lowering import lower
+from oplint.tables import Target
+
+
+def check_model(model: Model, target: Target) -> Result:
+    vocabulary = target.header.vocabulary
+    lowered, refusals = lower(model, vocabulary, lambda node: _is_judged_directly(node, target))
+    links = Links(lowered)
+    judgements = {node: judge(node, target, links) for node in lowered.nodes if not _is_data(node, target)}
+    doubts = (Finding("undetermined", None, f"model-{n}", why, fix) for n, (why, fix) in enumerate(model.doubts))
+    findings = arrange([*doubts, *refusals, *gather(judgements, target, links)])
+    total = sum(len(graph.nodes) for graph in model.graphs)
+    return Result(
+        model=model.label,
+        target=target.id,
+        release=target.release,
+        findings=findings,
+        predicted=model.format != vocabulary,
+        placement=_placement(lowered, judgements, target),
+        needed_ops=tuple(sorted({node.op for node in judgements})),
+        accelerated=tuple(sorted({node.op for node, judgement in judgements.items() if judgement.accelerated})),
+        kernels=tuple(sorted({(own_op(node), name) for node, found in judgements.items() for name in found.kernel})),
+        inferred=tuple(sorted({own_op(node) for node, judgement in judgements.items() if _is_inferred(judgement)})),
+        total_nodes=total,
+        decided_nodes=0 if model.doubts else total - _undecided_nodes(findings),
+        checked=model,
+    )
+
+
+def _is_judged_directly(node: Node, target: Target) -> bool:
+    return node.vocabulary != target.header.vocabulary and find_entry(node, target) is not None
+
+
+def _is_data(node: Node, target: Target) -> bool:
+    """ONNX writes some constants as nodes; they need no kernel."""
+    return node.vocabulary == "onnx" and node.op == "Constant" and find_entry(node, target) is None
+
+
+def _is_inferred(judgement: Judgement) -> bool:
+    return judgement.entry is not None and judgement.entry.evidence == "inferred"
+
+
+def _undecided_nodes(findings: Iterable[Finding]) -> int:
+    nodes = [(node, finding.severity) for finding in findings for node in finding.nodes]
+    return len(
+        {node for node, level in nodes if level == "unknown"} - {node for node, level in nodes if level == "error"}
+    )
+
+
+def _placement(lowered: Model, judgements: Mapping[Node, Judgement], target: Target) -> Placement | None:
+    if target.host is None:
+        return None
+    from oplint.check.placement import place
+
+    return place(lowered, {node: judgement.on_device for node, judgement in judgements.items()}, target)

@@ -1,0 +1,67 @@
+"""Finding the models in folders."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from oplint.errors import ModelError
+from oplint.files import describe_os_error
+from oplint.readers.sniff import SAVED_MODEL
+from oplint.readers.tflite import is_tflite
+
+_MODEL_SUFFIXES = frozenset({".tflite", ".lite", ".tfl", ".onnx"})
+_SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inc", ".ino"})
+# Build output and other people's code: their models are copies or examples, not what the firmware ships.
+_SKIPPED_FOLDERS = frozenset(
+    {"managed_components", "node_modules", "site-packages", "__pycache__", "esp-tflite-micro", "tflite-lib"}
+)
+_SKIPPED_IF_HOLDING = ("CMakeCache.txt", "pyvenv.cfg", "tensorflow/lite/micro", "src/tensorflow/lite/micro")
+
+
+def expand_paths(paths: Iterable[str]) -> list[str]:
+    """Files as given, and the models of each folder, each once. Raises `ModelError` for a folder with none."""
+    return list(dict.fromkeys(file for path in paths for file in expand_path(path)))
+
+
+def expand_path(path: str) -> list[str]:
+    if not os.path.isdir(path):  # noqa: PTH112 - Path("") is the working folder
+        return [path]
+    if (Path(path) / "saved_model.pb").exists():
+        raise ModelError(f"{path}: this is {SAVED_MODEL}")
+    found = [file for file in _files(path) if _holds_model(file)]
+    if not found:
+        raise ModelError(f"{path}: no TFLite model, ONNX model or C array in this folder; give a model's path")
+    return found
+
+
+def _files(top: str) -> Iterator[str]:
+    def fail(error: OSError) -> None:
+        raise ModelError(f"{error.filename}: {describe_os_error(error)}")
+
+    for folder, folders, files in os.walk(top, onerror=fail):
+        folders[:] = sorted(name for name in folders if not _is_skipped(Path(folder, name)))
+        yield from (str(Path(folder, name)) for name in sorted(files) if not name.startswith("."))
+
+
+def _is_skipped(folder: Path) -> bool:
+    if folder.name.startswith(".") or folder.name in _SKIPPED_FOLDERS:
+        return True
+    return any(os.path.exists(folder / marker) for marker in _SKIPPED_IF_HOLDING)  # noqa: PTH110 - never raises
+
+
+def _holds_model(file: str) -> bool:
+    path = Path(file)
+    suffix = path.suffix.lower()
+    if suffix in _MODEL_SUFFIXES:
+        return True  # if it is not a model, the user needs to hear why
+    try:
+        if not path.is_file():
+            return False
+        if suffix in _SOURCE_SUFFIXES:
+            from oplint.readers.c_array import may_hold_model
+
+            return may_hold_model(file)
+        with path.open("rb") as stream:
+            return is_tflite(stream.read(12))
+    except OSError:
+        return suffix in _SOURCE_SUFFIXES

@@ -1,0 +1,62 @@
+"""Handing a file to the reader for its content. Each reader is imported only when it is needed."""
+
+import io
+import os
+import stat
+from pathlib import Path
+from typing import BinaryIO
+
+from oplint.errors import ModelError
+from oplint.files import describe_os_error
+from oplint.graph import Model
+from oplint.readers.paged_file import PagedFile
+from oplint.readers.sniff import HEAD_BYTES, sniff
+from oplint.readers.tflite import read_tflite
+
+_READ_WHOLE_BELOW = 2**24
+_MAX_PIPED_BYTES = 2**31
+
+
+def read_models(path: str) -> list[Model]:
+    """The model in a file, or all of them for C source."""
+    try:
+        with Path(path).open("rb") as stream:
+            status = os.fstat(stream.fileno())
+            if not stat.S_ISREG(status.st_mode):
+                return _read_pipe(stream, path)
+            kind = sniff(stream.read(HEAD_BYTES), path)
+            if kind != "source":
+                return [_read_binary(kind, stream, status.st_size, path)]
+        from oplint.readers.c_array import read_c_models
+
+        return read_c_models(path)
+    except OSError as error:
+        raise ModelError(f"{path}: {describe_os_error(error)}") from error
+
+
+def read_bytes(data: bytes | bytearray | memoryview, label: str) -> list[Model]:
+    """The model in a converter's output."""
+    data = bytes(data)
+    kind = sniff(data[:HEAD_BYTES], label)
+    if kind == "source":
+        raise ModelError(f"{label}: this is text, not a TFLite or ONNX model; for a C array, give the file's path")
+    return [read_tflite(data, label) if kind == "tflite" else _read_binary(kind, io.BytesIO(data), len(data), label)]
+
+
+def _read_pipe(stream: BinaryIO, label: str) -> list[Model]:
+    data = bytearray(stream.read(HEAD_BYTES))
+    sniff(bytes(data), label)
+    while chunk := stream.read(2**20):
+        data += chunk
+        if len(data) > _MAX_PIPED_BYTES:
+            raise ModelError(f"{label}: more than 2 GiB came through the pipe; save the model to a file")
+    return read_bytes(data, label)
+
+
+def _read_binary(kind: str, stream: BinaryIO, size: int, label: str) -> Model:
+    stream.seek(0)
+    if kind == "tflite":
+        return read_tflite(stream.read() if size < _READ_WHOLE_BELOW else PagedFile(stream, size), label)
+    from oplint.readers.onnx import read_onnx
+
+    return read_onnx(stream, label)

@@ -1,0 +1,163 @@
+"""One table file: its header, and its entries merged over its parent's. Entries are parsed on first use."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from oplint.errors import TableError
+from oplint.files import read_toml
+from oplint.tables.entries import SHARED_KEYS, EntryParser
+from oplint.tables.fields import Fields, Raw
+from oplint.tables.header import parse_header
+from oplint.tables.records import Entry, Header
+from oplint.tables.vocabularies import VOCABULARIES, standard_ops
+from oplint.wording import did_you_mean
+
+FORMAT = 1
+_MAX_LIKE_CHAIN = 16
+
+
+def _merge(base: Raw, changes: Raw) -> Raw:
+    """Keys are replaced one by one; limits and type variables by name."""
+    merged = {**base, **changes}
+    for key in ("limits", "types"):
+        if isinstance(base.get(key), dict) and isinstance(changes.get(key), dict):
+            merged[key] = {**base[key], **changes[key]}
+    return merged
+
+
+class Table:
+    def __init__(self, path: str, raw: Raw, parent: "Table | None") -> None:
+        self.path = path
+        self.parent = parent
+        self.problems: list[str] = []
+        fields = Fields(raw, f"{path}: ", self.problems)
+        fields.allow(("format", "target", "every", "shared", *VOCABULARIES), "section")
+        fields.require_format(FORMAT)
+        self._inline = {name: fields.child(name).raw for name in raw if name in VOCABULARIES}
+        target, every = fields.child("target"), fields.child("every")
+        self.header: Header = parse_header(target, parent.header if parent else None, list(self._inline))
+        folder = target.optional_text("entries")
+        self._folder = Path(path).parent / folder if folder else None
+        every.allow(VOCABULARIES, "vocabulary")
+        self._shared: dict[str, Raw] = dict(parent._shared) if parent else {}
+        for vocabulary in every.raw:
+            section = every.child(vocabulary)
+            section.allow(SHARED_KEYS)
+            self._shared[vocabulary] = _merge(self._shared.get(vocabulary, {}), section.raw)
+        self._named_limits: Raw = {**(parent._named_limits if parent else {}), **fields.child("shared").raw}
+        self._files_read: dict[str, Raw] = {}
+        self._entries: dict[tuple[str, str], Entry | None] = {}
+
+    def entry(self, vocabulary: str, op: str) -> Entry | None:
+        key = (vocabulary, op)
+        if key not in self._entries:
+            problems: list[str] = []
+            entry = self._parse(vocabulary, op, problems)
+            if problems:
+                raise TableError(problems)
+            self._entries[key] = entry
+        return self._entries[key]
+
+    def ops(self) -> list[tuple[str, str]]:
+        """Every (vocabulary, op) with an entry here or in a parent."""
+        return sorted({*self._own_ops(), *(self.parent.ops() if self.parent else ())})
+
+    def mistakes(self) -> list[str]:
+        """Everything that is wrong in this file."""
+        problems = list(self.problems)
+        for vocabulary, op in self._own_ops():
+            entry = self._parse(vocabulary, op, problems)
+            known = standard_ops(vocabulary)
+            if entry and known and op not in known and not entry.custom and "." not in op:
+                advice = did_you_mean(op, known) or " For an op of your own, add custom = true."
+                problems.append(f"{self.path}: {vocabulary}.{op}: {vocabulary} has no such op.{advice}")
+        return list(dict.fromkeys(problems))
+
+    @cached_property
+    def _files(self) -> dict[str, Path]:
+        # Names come from a listing, so an op name from a model never becomes part of a path.
+        return {path.stem: path for path in self._folder.glob("*.toml")} if self._folder else {}
+
+    def _file(self, op: str) -> Raw:
+        if op not in self._files_read:
+            self._files_read[op] = read_toml(self._files[op])
+        return self._files_read[op]
+
+    def _own_ops(self) -> list[tuple[str, str]]:
+        inline = [(vocabulary, op) for vocabulary, entries in self._inline.items() for op in entries]
+        return inline + [(vocabulary, op) for op in sorted(self._files) for vocabulary in self._file(op)]
+
+    def _own(self, vocabulary: str, op: str) -> Any:
+        section = self._file(op).get(vocabulary) if op in self._files else None
+        return (section if isinstance(section, dict) else self._inline.get(vocabulary, {})).get(op)
+
+    def _where(self, vocabulary: str, op: str) -> str:
+        return f"{self._files.get(op, self.path)}: {vocabulary}.{op}"
+
+    def _merged(self, vocabulary: str, op: str, problems: list[str], depth: int = 0, own: bool = False) -> Raw | None:
+        """The entry over its parent's and its `like`; with `own`, only what this file says."""
+        inherited = self.parent._merged(vocabulary, op, problems) if self.parent and not own else None
+        raw = self._own(vocabulary, op)
+        if raw is None:
+            return inherited
+        fields = Fields(raw, self._where(vocabulary, op), problems)
+        base = inherited or {}
+        if like := fields.optional_text("like"):
+            if depth > _MAX_LIKE_CHAIN:
+                fields.complain("like", "entries start from each other in a circle.")
+                return fields.raw
+            # An op that the parent has keeps its inheritance, and takes only this file's changes from the other.
+            model = self._merged(vocabulary, like, problems, depth + 1, own or inherited is not None)
+            if model is None:
+                fields.complain("like", f"no entry '{like}'.{did_you_mean(like, [name for _, name in self.ops()])}")
+            base = _merge(base, {key: value for key, value in (model or {}).items() if key != "register"})
+        if base.get("supported") is False and "signatures" in fields.raw:
+            base = {}  # the child supplies a kernel that the parent lacks
+        return _merge(base, self._with_borrowed_limits(vocabulary, fields))
+
+    def _with_borrowed_limits(self, vocabulary: str, fields: Fields) -> Raw:
+        """A limit with `like` starts from the limit of the same name in another op's entry."""
+        limits = fields.raw.get("limits")
+        if not isinstance(limits, dict):
+            return fields.raw
+        resolved = dict(limits)
+        for name, limit in limits.items():
+            if isinstance(limit, dict) and isinstance(other := limit.get("like"), str):
+                lent = self._written_limit(vocabulary, other, name)
+                if lent is None:
+                    fields.complain(f"limits.{name}.like", f"'{other}' does not spell out a limit '{name}'.")
+                resolved[name] = {key: value for key, value in {**(lent or {}), **limit}.items() if key != "like"}
+        return {**fields.raw, "limits": resolved}
+
+    def _written_limit(self, vocabulary: str, op: str, name: str) -> Raw | None:
+        found = self._own(vocabulary, op)
+        for key in ("limits", name):
+            found = found.get(key) if isinstance(found, dict) else None
+        if isinstance(found, dict):
+            return None if "like" in found else found
+        return self.parent._written_limit(vocabulary, op, name) if self.parent else None
+
+    def _parse(self, vocabulary: str, op: str, problems: list[str]) -> Entry | None:
+        raw = self._merged(vocabulary, op, problems)
+        if raw is None:
+            return None
+        raw = _merge(self._shared.get(vocabulary, {}), raw)
+        if isinstance(raw.get("limits"), dict):
+            limits = Fields(raw["limits"], f"{self._where(vocabulary, op)}.limits", problems)
+            kept = (name for name, limit in limits.raw.items() if limit is not False)
+            raw = {**raw, "limits": {name: self._expanded(limits, name) for name in kept}}
+        fields = Fields(raw, self._where(vocabulary, op), problems)
+        return EntryParser(vocabulary, op, fields, self.header.releases).parse()
+
+    def _expanded(self, limits: Fields, name: str) -> Any:
+        """A limit over the `[shared]` one that it starts from; `true` stands for the one of the same name."""
+        limit = {"like": name} if limits.raw[name] is True else limits.raw[name]
+        if not isinstance(limit, dict) or "like" not in limit:
+            return limit
+        like = str(limit["like"])
+        model = self._named_limits.get(like)
+        if not isinstance(model, dict):
+            limits.complain(name, f"no limit '{like}' under [shared].{did_you_mean(like, self._named_limits)}")
+            return {"message": ""}
+        return {**model, **{key: value for key, value in limit.items() if key != "like"}}
