@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from oplint.graph import Model, Node
+from oplint.wording import printable
 
 Severity: TypeAlias = Literal["error", "unknown", "warning", "note"]
 Verdict: TypeAlias = Literal["pass", "fail", "unknown", "error"]
@@ -116,11 +117,13 @@ class Result:
     ignored: tuple[Finding, ...] = ()  # accepted by --ignore or a baseline
     error: str | None = None  # why the model could not be checked
     needed_ops: tuple[str, ...] = ()  # the target's own ops, after any conversion
-    accelerated: tuple[str, ...] = ()  # ops that reach the target's accelerated library
+    accelerator: str | None = None  # the target's accelerated library
+    accelerated: tuple[str, ...] = ()  # the ops that reach it
     kernels: tuple[tuple[str, str], ...] = ()  # (op, C function to call), where a source names it
     inferred: tuple[str, ...] = ()  # ops whose entries rest on an inference, not on a source about this chip
     total_nodes: int = 0
     decided_nodes: int = 0
+    fail_on: FailOn = "unknown"
     checked: Model | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -134,26 +137,26 @@ class Result:
     def passed(self) -> bool:
         return self.verdict == "pass"
 
-    def exit_code(self, fail_on: FailOn = "unknown") -> int:
+    @property
+    def exit_code(self) -> int:
         verdict = self.verdict
         if verdict == "error":
             return 2
-        warned = fail_on == "warning" and any(finding.severity == "warning" for finding in self.findings)
+        warned = self.fail_on == "warning" and any(finding.severity == "warning" for finding in self.findings)
         if verdict == "fail" or warned:
             return 1
-        return 3 if verdict == "unknown" and fail_on != "error" else 0
+        return 3 if verdict == "unknown" and self.fail_on != "error" else 0
 
 
 @dataclass(frozen=True, slots=True)
 class Report:
     results: tuple[Result, ...]
-    fail_on: FailOn = "unknown"
     detected: tuple[str, ...] = ()  # what was read from the project instead of from flags
     warnings: tuple[str, ...] = ()  # about the run itself, such as a stale ignore
 
     @property
     def exit_code(self) -> int:
-        codes = {result.exit_code(self.fail_on) for result in self.results}
+        codes = {result.exit_code for result in self.results}
         return next((code for code in (2, 1, 3) if code in codes), 0)
 
     @property
@@ -163,6 +166,16 @@ class Report:
     @property
     def findings(self) -> tuple[Finding, ...]:
         return tuple(finding for result in self.results for finding in result.findings)
+
+    def __str__(self) -> str:
+        """Plain lines, for an assertion's message."""
+        lines = []
+        for result in self.results:
+            lines.append(result.error or f"{result.verdict.upper()} {result.model} on {result.target}")
+            for finding in result.findings:
+                fix = f" Fix: {finding.fix}" if finding.fix else ""
+                lines.append(f"  {finding.severity}[{finding.code}] {finding.full_message}{fix}")
+        return "\n".join(map(printable, lines))
 
     def __bool__(self) -> bool:
         """`assert oplint.check(...)` must not pass on a failing model."""

@@ -27,6 +27,7 @@ def check_model(model: Model, target: Target) -> Result:
         predicted=model.format != vocabulary,
         placement=_placement(lowered, judgements, target),
         needed_ops=tuple(sorted({node.op for node in judgements})),
+        accelerator=target.header.accelerator,
         accelerated=tuple(sorted({node.op for node, judgement in judgements.items() if judgement.accelerated})),
         kernels=tuple(sorted({(own_op(node), name) for node, found in judgements.items() for name in found.kernel})),
         inferred=tuple(sorted({own_op(node) for node, judgement in judgements.items() if _is_inferred(judgement)})),

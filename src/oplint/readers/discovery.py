@@ -6,6 +6,8 @@ from pathlib import Path
 
 from oplint.errors import ModelError
 from oplint.files import describe_os_error
+from oplint.graph import Model
+from oplint.readers.dispatch import read_models
 from oplint.readers.sniff import SAVED_MODEL
 from oplint.readers.tflite import is_tflite
 
@@ -16,6 +18,18 @@ _SKIPPED_FOLDERS = frozenset(
     {"managed_components", "node_modules", "site-packages", "__pycache__", "esp-tflite-micro", "tflite-lib"}
 )
 _SKIPPED_IF_HOLDING = ("CMakeCache.txt", "pyvenv.cfg", "tensorflow/lite/micro", "src/tensorflow/lite/micro")
+
+
+def read_all(paths: Iterable[str]) -> list[Model]:
+    return [model for path in expand_paths(paths) for model in read_models(path)]
+
+
+def read_single(path: str) -> Model:
+    models = read_all([path])
+    if len(models) > 1:
+        names = ", ".join(model.label for model in models[:5]) + (", ..." if len(models) > 5 else "")
+        raise ModelError(f"{path}: holds {len(models)} models; name one: {names}")
+    return models[0]
 
 
 def expand_paths(paths: Iterable[str]) -> list[str]:

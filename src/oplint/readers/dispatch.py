@@ -12,13 +12,17 @@ from oplint.graph import Model
 from oplint.readers.paged_file import PagedFile
 from oplint.readers.sniff import HEAD_BYTES, sniff
 from oplint.readers.tflite import read_tflite
+from oplint.wording import did_you_mean
 
 _READ_WHOLE_BELOW = 2**24
 _MAX_PIPED_BYTES = 2**31
 
 
 def read_models(path: str) -> list[Model]:
-    """The model in a file, or all of them for C source."""
+    """The model in a file; for C source all of them, or the one that `PATH:SYMBOL` names."""
+    file, _, symbol = path.rpartition(":")
+    if symbol.isidentifier() and not os.path.lexists(path) and os.path.isfile(file):  # noqa: PTH113 - never raises
+        return _read_symbol(file, symbol)
     try:
         with Path(path).open("rb") as stream:
             status = os.fstat(stream.fileno())
@@ -41,6 +45,13 @@ def read_bytes(data: bytes | bytearray | memoryview, label: str) -> list[Model]:
     if kind == "source":
         raise ModelError(f"{label}: this is text, not a TFLite or ONNX model; for a C array, give the file's path")
     return [read_tflite(data, label) if kind == "tflite" else _read_binary(kind, io.BytesIO(data), len(data), label)]
+
+
+def _read_symbol(file: str, symbol: str) -> list[Model]:
+    models = {model.symbol or "": model for model in read_models(file)}
+    if symbol not in models:
+        raise ModelError(f"{file}: no model named '{symbol}'.{did_you_mean(symbol, models)}")
+    return [models[symbol]]
 
 
 def _read_pipe(stream: BinaryIO, label: str) -> list[Model]:

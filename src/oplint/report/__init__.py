@@ -1,0 +1,1 @@
+"""One renderer for each output format, all working from the same report."""

@@ -1,0 +1,3 @@
+from oplint.cli import main
+
+main()

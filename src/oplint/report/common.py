@@ -1,0 +1,134 @@
+"""What the renderers say alike. Everything returned here is plain text, which each renderer escapes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from oplint.findings import SEVERITY_ORDER, Finding, NodeRef, Report, Result, Verdict
+from oplint.sizes import format_size
+from oplint.wording import count, series
+
+_SHOWN_NODES = 6
+_SHOWN_OPS = 12
+
+
+class Merged(NamedTuple):
+    """Findings with one root cause."""
+
+    findings: tuple[Finding, ...]
+
+    @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def ops(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(finding.op for finding in self.findings if finding.op))
+
+    @property
+    def nodes(self) -> tuple[NodeRef, ...]:
+        return tuple(sorted({node for finding in self.findings for node in finding.nodes}))
+
+
+def merge_by_cause(findings: Iterable[Finding]) -> list[Merged]:
+    groups: dict[object, list[Finding]] = {}
+    for position, finding in enumerate(findings):
+        key = (finding.code, finding.group, finding.message, finding.fix) if finding.group else position
+        groups.setdefault(key, []).append(finding)
+    return [Merged(tuple(group)) for group in groups.values()]
+
+
+def node_label(node: NodeRef) -> str:
+    """`7` in the main graph, and `2:7` in subgraph 2."""
+    return f"{node.graph}:{node.index}" if node.graph else str(node.index)
+
+
+def node_list(nodes: Sequence[NodeRef], shown: int = _SHOWN_NODES) -> str:
+    if not nodes:
+        return ""
+    return f"node{'s' * (len(nodes) > 1)} {some([node_label(node) for node in nodes[:shown]], len(nodes))}"
+
+
+def some(words: Sequence[str], total: int) -> str:
+    return ", ".join(words) + (f" and {total - len(words):,} more" if total > len(words) else "")
+
+
+def op_list(ops: Sequence[str]) -> str:
+    return some(ops[:_SHOWN_OPS], len(ops))
+
+
+def target_label(result: Result) -> str:
+    return f"{result.target}@{result.release}" if result.release else result.target
+
+
+def fix_parts(fix: str) -> list[tuple[bool, str]]:
+    """A fix as (is code, text) blocks. Code loses its four-space indent, and prose its line breaks."""
+    blocks: list[tuple[bool, list[str]]] = []
+    for line in filter(str.strip, fix.split("\n")):
+        is_code = line.startswith("    ")
+        if not blocks or blocks[-1][0] != is_code:
+            blocks.append((is_code, []))
+        blocks[-1][1].append(line[4:] if is_code else line.strip())
+    return [(is_code, ("\n" if is_code else " ").join(lines)) for is_code, lines in blocks]
+
+
+def tally(result: Result) -> str:
+    """As in '2 errors, 1 warning, 3 ignored', counting each root cause once; empty if there is nothing."""
+    counts = Counter(merged.first.severity for merged in merge_by_cause(result.findings))
+    parts = [count(counts[severity], severity) for severity in SEVERITY_ORDER if counts[severity]]
+    return ", ".join(parts + ([f"{len(result.ignored):,} ignored"] if result.ignored else []))
+
+
+def offloaded(result: Result) -> str:
+    """As in '90% (9 of 10)'."""
+    placement = result.placement
+    if placement is None or not (total := placement.device_nodes + placement.host_nodes):
+        return ""
+    return f"{100 * placement.device_nodes // total}% ({placement.device_nodes:,} of {total:,})"
+
+
+def summary_lines(result: Result) -> list[str]:
+    """What is worth knowing beside the findings."""
+    lines = []
+    if result.passed or (result.predicted and result.accelerator):
+        needs = "converts to" if result.predicted else "uses"
+        ops = f"; {needs} {op_list(result.needed_ops)}" if result.needed_ops else ""
+        lines.append(f"{count(result.total_nodes, 'node')}{ops}.")
+    if result.passed and result.accelerator:
+        lines.append(f"{result.accelerator} accelerates {series(result.accelerated) or 'none of them'}.")
+    if result.decided_nodes < result.total_nodes:
+        lines.append(f"Decided {result.decided_nodes:,} of {count(result.total_nodes, 'node')}.")
+    if result.placement and offloaded(result):
+        placement = result.placement
+        split = f", split by {op_list(placement.splitters)}" if placement.splitters else ""
+        lines.append(f"On the device: {offloaded(result)}, in {count(placement.device_subgraphs, 'subgraph')}{split}.")
+    if result.arena:
+        lines.append(f"Arena: {result.arena.minimum:,} bytes ({format_size(result.arena.minimum)}).")
+        lines += result.arena.caveats
+    for op in dict.fromkeys(op for op, _ in result.kernels):
+        lines.append(f"C kernels for {op}: {', '.join(name for owner, name in result.kernels if owner == op)}.")
+    if result.inferred:
+        lines.append(f"Inferred, as no source names this chip for them: {op_list(result.inferred)}.")
+    return lines
+
+
+def compares_targets(report: Report) -> bool:
+    return len({target_label(result) for result in report.results if result.error is None}) > 1
+
+
+def blockers(result: Result) -> str:
+    """The ops that decide the verdict."""
+    severity = "error" if result.verdict == "fail" else "unknown"
+    ops = list(dict.fromkeys(each.op or each.code for each in result.findings if each.severity == severity))
+    return some(ops[:3], len(ops))
+
+
+def run_summary(report: Report) -> str:
+    """As in '12 results: 9 pass, 2 fail, 1 unknown; 3 findings ignored'."""
+    verdicts = Counter(result.verdict for result in report.results)
+    names: dict[Verdict, str] = {"pass": "pass", "fail": "fail", "unknown": "unknown", "error": "not checked"}
+    counts = ", ".join(f"{verdicts[verdict]:,} {name}" for verdict, name in names.items() if verdicts[verdict])
+    ignored = sum(len(result.ignored) for result in report.results)
+    return f"{count(len(report.results), 'result')}: {counts}" + (
+        f"; {count(ignored, 'finding')} ignored" if ignored else ""
+    )

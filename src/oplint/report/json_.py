@@ -1,0 +1,101 @@
+"""JSON for scripts. `docs/report.schema.json` describes it."""
+
+import json
+from math import isfinite
+from typing import Any
+
+from oplint.findings import Arena, Finding, Report, Result
+from oplint.graph import Model, Node, Tensor, Value
+
+SCHEMA_VERSION = 1
+
+
+def dump(document: dict[str, Any]) -> str:
+    return json.dumps({"schema": SCHEMA_VERSION, **document}, indent=2, allow_nan=False) + "\n"
+
+
+def render(report: Report) -> str:
+    optional = {"detected": list(report.detected), "warnings": list(report.warnings)}
+    return dump({"results": [_result(result) for result in report.results], **_given(optional)})
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}
+
+
+def _result(result: Result) -> dict[str, Any]:
+    placement = result.placement
+    return {
+        "model": result.model,
+        "target": result.target,
+        "release": result.release,
+        "verdict": result.verdict,
+        "predicted": result.predicted,
+        "findings": [_finding(finding) for finding in result.findings],
+        **_given(
+            {
+                "error": result.error,
+                "ignored": [_finding(finding) for finding in result.ignored],
+                "placement": placement
+                and {
+                    "device_nodes": placement.device_nodes,
+                    "host_nodes": placement.host_nodes,
+                    "device_subgraphs": placement.device_subgraphs,
+                    **_given({"splitters": list(placement.splitters)}),
+                },
+                "arena": result.arena and _arena(result.arena),
+                "nodes": result.error is None and {"total": result.total_nodes, "decided": result.decided_nodes},
+                "needed_ops": list(result.needed_ops),
+                "accelerated": list(result.accelerated),
+                "kernels": [{"op": op, "function": function} for op, function in result.kernels],
+                "inferred": list(result.inferred),
+            }
+        ),
+    }
+
+
+def _arena(arena: Arena) -> dict[str, Any]:
+    optional = {"esp_nn": arena.esp_nn, "caveats": list(arena.caveats)}
+    return {"minimum": arena.minimum, "used": arena.used, **_given(optional)}
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "code": finding.code,
+        "severity": finding.severity,
+        "op": finding.op,
+        "cause": finding.cause,
+        "nodes": [node._asdict() for node in finding.nodes],
+        "message": finding.full_message,
+        "fix": finding.fix,
+        "source": finding.source,
+        **_given({"found": finding.found, "allowed": finding.allowed, "file": finding.file, "line": finding.line}),
+    }
+
+
+def render_ops(model: Model) -> str:
+    return dump({"format": model.format, "nodes": [_node(node) for node in model.nodes]})
+
+
+def _node(node: Node) -> dict[str, Any]:
+    return {
+        "graph": node.graph,
+        "index": node.index,
+        "op": node.op,
+        "name": node.name,
+        "attributes": {name: _attribute(value) for name, value in node.attributes.items()},
+        "inputs": [_tensor(tensor) for tensor in node.inputs],
+        "outputs": [_tensor(tensor) for tensor in node.outputs],
+    }
+
+
+def _attribute(value: Value) -> Any:
+    if isinstance(value, tuple):
+        return [_attribute(item) for item in value]
+    return str(value) if isinstance(value, float) and not isfinite(value) else value  # JSON has no infinity
+
+
+def _tensor(tensor: Tensor | None) -> dict[str, Any]:
+    if tensor is None:
+        return {"name": "", "dtype": None, "shape": None, "omitted": True}
+    return {"name": tensor.name, "dtype": tensor.dtype, "shape": tensor.shape, **_given({"constant": tensor.constant})}

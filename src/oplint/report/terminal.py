@@ -1,0 +1,34 @@
+"""Printing with rich: no markup, no padding at the ends of lines, and hanging indents."""
+
+from rich.console import Console, RenderableType
+from rich.segment import Segments
+from rich.text import Text
+
+from oplint.wording import printable
+
+_NARROWEST_TEXT = 20
+_WIDEST_TEXT = 120
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style=style)
+
+
+def paragraph(console: Console, text: Text, indent: int = 0, label: str = "") -> None:
+    """Wrap `text` under itself, after a dim label."""
+    margin = indent + len(label)
+    width = max(min(console.width, _WIDEST_TEXT) - margin, _NARROWEST_TEXT)
+    for number, line in enumerate(text.wrap(console, width)):
+        line.rstrip()
+        prefix = Text(" " * margin) if number else Text.assemble(" " * indent, (label, "dim"))
+        console.print(Text.assemble(prefix, line), soft_wrap=True)
+
+
+def print_table(console: Console, table: RenderableType) -> None:
+    for segments in console.render_lines(table, pad=False):
+        while segments and not segments[-1].text.strip():
+            segments.pop()
+        if segments:
+            segments[-1] = segments[-1]._replace(text=segments[-1].text.rstrip())
+        console.print(Segments(segments), end="")
+        console.line()

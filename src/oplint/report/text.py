@@ -1,0 +1,125 @@
+"""The report for a terminal. Everything is printed as `Text`, so a name from a model is never markup."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from oplint.findings import Report, Result
+from oplint.report import common
+from oplint.report.common import Merged
+from oplint.report.terminal import paragraph, plain, print_table
+
+_SEVERITY_STYLES = {"error": "bold red", "unknown": "bold magenta", "warning": "bold yellow", "note": "bold blue"}
+_VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "unknown": "bold magenta", "error": "bold red"}
+_LABEL_WIDTH = len("allowed: ")
+
+
+def draw(console: Console, report: Report, verbose: bool = False) -> None:
+    for line in report.detected:
+        paragraph(console, plain(line, "dim"))
+    checked = [result for result in report.results if result.error is None]
+    for position, result in enumerate(checked):
+        if position or report.detected:
+            console.line()
+        _draw_result(console, result, verbose)
+    if common.compares_targets(report):
+        console.line()
+        _draw_comparison(console, checked)
+    if checked and len(report.results) > 1:
+        console.line()
+        paragraph(console, plain(common.run_summary(report), "bold"))
+
+
+def draw_quietly(console: Console, report: Report) -> None:
+    """One line for each finding that counts towards the exit code."""
+    for result in report.results:
+        failing = {"error": ["error"], "unknown": ["error", "unknown"], "warning": ["error", "unknown", "warning"]}
+        for merged in common.merge_by_cause(result.findings):
+            if merged.first.severity in failing[result.fail_on]:
+                where = plain(f"{result.model} on {result.target}: ")
+                console.print(where + _heading(merged), soft_wrap=True)
+
+
+def _verdict(result: Result) -> Text:
+    return plain(result.verdict.upper(), _VERDICT_STYLES[result.verdict])
+
+
+def _draw_result(console: Console, result: Result, verbose: bool) -> None:
+    remarks = ", ".join(filter(None, ["predicted" if result.predicted else "", common.tally(result)]))
+    subject = plain(f" {result.model} on {common.target_label(result)}", "bold")
+    console.print(Text.assemble(_verdict(result), subject, plain(f" ({remarks})" if remarks else "")), soft_wrap=True)
+    for line in common.summary_lines(result):
+        paragraph(console, plain(line), indent=2)
+    for merged in common.merge_by_cause(result.findings):
+        console.line()
+        _draw_finding(console, merged, verbose)
+    if verbose and result.ignored:
+        console.line()
+        for merged in common.merge_by_cause(result.ignored):
+            paragraph(console, _heading(merged), indent=2, label="ignored: ")
+
+
+def _heading(merged: Merged) -> Text:
+    first = merged.first
+    place = f"{first.file}:{first.line}" if first.file and first.line else first.file or common.node_list(merged.nodes)
+    return Text.assemble(
+        plain(f"{first.severity}[{first.code}]", _SEVERITY_STYLES[first.severity]),
+        plain(f" {', '.join(merged.ops)}" if merged.ops else "", "bold"),
+        plain(f" at {place}" if place else "", "dim"),
+    )
+
+
+def _draw_finding(console: Console, merged: Merged, verbose: bool) -> None:
+    first = merged.first
+    paragraph(console, _heading(merged), indent=2)
+    paragraph(console, plain(first.message), indent=4)
+    if len(merged.findings) == 1:
+        _draw_field(console, "found", first.found)
+        _draw_field(console, "allowed", first.allowed)
+    label = "fix"
+    for is_code, text in common.fix_parts(first.fix):
+        if is_code:
+            for line in text.split("\n"):  # never wrapped, so that it can be pasted
+                prefix = plain(f"    {label + ':' if label else '':{_LABEL_WIDTH}}", "dim")
+                console.print(prefix + plain(f"  {line}", "cyan"), soft_wrap=True)
+                label = ""
+        else:
+            _draw_field(console, label, text)
+        label = ""
+    if verbose:
+        for node in merged.nodes:
+            _draw_field(console, "node", f"{common.node_label(node)} {node.name}")
+        for source in dict.fromkeys(finding.source for finding in merged.findings):
+            _draw_field(console, "source", source)
+
+
+def _draw_field(console: Console, label: str, text: str) -> None:
+    if text:
+        paragraph(console, plain(text), indent=4, label=f"{label + ':' if label else '':{_LABEL_WIDTH}}")
+
+
+def _draw_comparison(console: Console, results: list[Result]) -> None:
+    several_models = len({result.model for result in results}) > 1
+    columns = {
+        "Model": [plain(result.model if several_models else "") for result in results],
+        "Target": [plain(_short_label(result, results)) for result in results],
+        "Verdict": [_verdict(result) + plain("*" if result.predicted else "") for result in results],
+        "On device": [plain(common.offloaded(result).partition(" ")[0]) for result in results],
+        "Arena": [plain(f"{result.arena.minimum:,}" if result.arena else "") for result in results],
+        "In the way": [plain(common.blockers(result)) for result in results],
+    }
+    columns = {title: cells for title, cells in columns.items() if any(cells)}
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for title in columns:
+        table.add_column(title, justify="right" if title in ("On device", "Arena") else "left", overflow="fold")
+    for row in zip(*columns.values(), strict=True):
+        table.add_row(*row)
+    print_table(console, table)
+    if any(result.predicted for result in results):
+        paragraph(console, plain("* predicted: the model goes through a converter first", "dim"))
+
+
+def _short_label(result: Result, results: list[Result]) -> str:
+    one_release = all(other.release == result.release for other in results if other.target == result.target)
+    return result.target if one_release else common.target_label(result)

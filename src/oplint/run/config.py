@@ -1,0 +1,152 @@
+"""`oplint.toml`, or `[tool.oplint]` in `pyproject.toml`. Paths in it are relative to the file."""
+
+import glob
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from oplint.errors import OplintError, TableError
+from oplint.files import read_text, read_toml
+from oplint.run.settings import FAIL_LEVELS, Ignore, Settings
+from oplint.sizes import parse_size
+from oplint.tables.fields import Fields
+
+FORMAT = 1
+_SETTING_KEYS = ("models", "targets", "rules", "firmware", "arena", "esp-nn", "fail-on", "ignore")
+
+
+class Override(NamedTuple):
+    patterns: tuple[str, ...]
+    settings: Settings
+
+
+class Config(NamedTuple):
+    path: Path | None = None
+    models: tuple[str, ...] = ()
+    baseline: str | None = None
+    settings: Settings = Settings()
+    overrides: tuple[Override, ...] = ()
+
+    def model_paths(self) -> list[str]:
+        """What `models` matches. A pattern that matches nothing is an error: a gate must not pass on no model."""
+        patterns = self.models or tuple(pattern for override in self.overrides for pattern in override.patterns)
+        if empty := [pattern for pattern in patterns if not self._matches(pattern)]:
+            raise OplintError(
+                f"{self.path}: models: nothing matches '{empty[0]}'; correct it, or build the model first"
+            )
+        return [path for pattern in patterns for path in self._matches(pattern)]
+
+    def settings_for(self, model_path: str) -> Settings:
+        """The file's settings under each override that names the model or a folder above it; the last wins."""
+        settings = self.settings
+        for override in self.overrides:
+            model = Path(model_path).resolve()
+            named = {Path(path).resolve() for pattern in override.patterns for path in self._matches(pattern)}
+            if named & {model, *model.parents}:
+                settings = override.settings.over(settings)
+        return settings
+
+    def unmatched_overrides(self) -> list[str]:
+        return [pattern for override in self.overrides for pattern in override.patterns if not self._matches(pattern)]
+
+    def _matches(self, pattern: str) -> list[str]:
+        folder = self.path.parent if self.path else Path()
+        if (folder / pattern).exists():
+            return [_from_here(folder, pattern)]
+        matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 - Path.glob refuses absolute ones
+        return [_from_here(folder, match) for match in sorted(matches)]
+
+
+def find_config(start: Path) -> Config:
+    """The nearest configuration from `start` upward, or an empty one."""
+    for folder in (start.absolute(), *start.absolute().parents):
+        own, shared = folder / "oplint.toml", folder / "pyproject.toml"
+        if own.is_file():
+            return load_config(Path(_from_here(folder, own.name)))
+        # Most pyproject.toml files are other tools' business, and need not even parse.
+        if shared.is_file() and "oplint" in read_text(shared) and _tool_section(read_toml(shared)) is not None:
+            return load_config(Path(_from_here(folder, shared.name)))
+    return Config()
+
+
+def load_config(path: Path) -> Config:
+    raw = read_toml(path)
+    problems: list[str] = []
+    section = _tool_section(raw)
+    fields = (
+        Fields(raw, f"{path}: ", problems) if section is None else Fields(section, f"{path}: tool.oplint", problems)
+    )
+    _accept_underscores(fields)
+    fields.allow((*_SETTING_KEYS, "format", "baseline", "overrides"))
+    fields.require_format(FORMAT)
+    baseline = fields.optional_text("baseline")
+    config = Config(
+        path=path,
+        models=_paths(fields, "models"),
+        baseline=_from_here(path.parent, baseline) if baseline else None,
+        settings=_settings(fields, path.parent),
+        overrides=tuple(_override(child, path.parent) for child in fields.children("overrides")),
+    )
+    if problems:
+        raise TableError(problems)
+    return config
+
+
+def _tool_section(raw: dict[str, object]) -> object:
+    tools = raw.get("tool")
+    return tools.get("oplint") if isinstance(tools, dict) else None
+
+
+def _accept_underscores(fields: Fields) -> None:
+    fields.raw = {key.replace("_", "-"): value for key, value in fields.raw.items()}
+
+
+def _override(fields: Fields, folder: Path) -> Override:
+    _accept_underscores(fields)
+    fields.allow(_SETTING_KEYS)
+    if not fields.raw.get("models"):
+        fields.complain("models", "is missing; name the models that this override is for.")
+    return Override(_paths(fields, "models"), _settings(fields, folder))
+
+
+def _settings(fields: Fields, folder: Path) -> Settings:
+    level = fields.optional_text("fail-on", FAIL_LEVELS)
+    ignores = []
+    for text in fields.texts("ignore"):
+        try:
+            ignores.append(Ignore.parse(text))
+        except OplintError as error:
+            fields.complain("ignore", str(error))
+    return Settings(
+        targets=fields.texts("targets"),
+        rules=tuple(_from_here(folder, path) for path in _paths(fields, "rules")),
+        firmware=tuple(_from_here(folder, path) for path in _paths(fields, "firmware")),
+        arena=_arena(fields),
+        esp_nn=fields.optional_text("esp-nn"),
+        fail_on=next((known for known in FAIL_LEVELS if known == level), None),
+        ignore=tuple(ignores),
+    )
+
+
+def _arena(fields: Fields) -> int | None:
+    try:
+        return parse_size(str(fields.raw["arena"])) if "arena" in fields.raw else None
+    except OplintError as error:
+        fields.complain("arena", f"{error}.")
+        return None
+
+
+def _paths(fields: Fields, key: str) -> tuple[str, ...]:
+    """Backslashes separate folders too, so that a file written on Windows works in a Linux CI job."""
+    paths = fields.texts(key)
+    if not all(path.isprintable() for path in paths):
+        fields.complain(key, "a path holds a control character; in double quotes, write / or \\\\ between folders.")
+        return ()
+    return tuple(path.replace("\\", "/") for path in paths)
+
+
+def _from_here(folder: Path, path: str) -> str:
+    try:
+        return os.path.relpath(folder / path)
+    except ValueError:  # on another drive
+        return str(folder / path)

@@ -1,0 +1,95 @@
+"""From paths and layers of settings to the list of models to check, each with its targets."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from oplint.errors import ModelError, OplintError
+from oplint.graph import Model
+from oplint.readers import read_models
+from oplint.readers.discovery import expand_path
+from oplint.run.config import Config
+from oplint.run.settings import Settings
+from oplint.tables import Catalog, Target
+
+if TYPE_CHECKING:
+    from oplint.tflm.project import Project
+
+
+class Job(NamedTuple):
+    label: str
+    model: Model | ModelError
+    targets: tuple[Target, ...]
+    settings: Settings
+
+
+class Planner:
+    """Flags win over the configuration, and both over what a project's own files say."""
+
+    def __init__(self, flags: Settings, config: Config) -> None:
+        self._flags = flags
+        self._config = config
+        self._catalog = cache(Catalog)
+        self._resolve = cache(self._targets_and_settings)
+        self._project = cache(detect_project)
+        self.detected: dict[str, None] = {}
+        self.warnings: dict[str, None] = {}
+
+    def jobs(self, sources: Iterable[str | Model]) -> list[Job]:
+        jobs: dict[object, Job] = {}
+        for source in sources:
+            if isinstance(source, Model):
+                jobs[source] = self._job(source.label, source, None)
+                continue
+            project = self._project(source)
+            try:
+                paths = expand_path(source)
+            except ModelError as error:
+                jobs[source] = self._job(source, error, project)
+                continue
+            for path in paths:
+                jobs |= {job.label: job for job in self._file_jobs(path, project)} if path not in jobs else {}
+        return list(jobs.values())
+
+    def _file_jobs(self, path: str, project: "Project | None") -> list[Job]:
+        try:
+            return [self._job(model.label, model, project) for model in read_models(path)]
+        except ModelError as error:
+            return [self._job(path, error, project)]
+
+    def _job(self, label: str, model: Model | ModelError, project: "Project | None") -> Job:
+        settings = self._flags.over(self._config.settings_for(model.path if isinstance(model, Model) else label))
+        project = project or next(filter(None, map(self._project, settings.firmware)), None)
+        return Job(label, model, *self._resolve(settings, project))
+
+    def _targets_and_settings(
+        self, settings: Settings, project: "Project | None"
+    ) -> tuple[tuple[Target, ...], Settings]:
+        catalog = self._catalog(settings.rules)
+        if project:
+            from oplint.run.project import apply_project
+
+            settings = apply_project(project, settings, catalog, self.detected, self.warnings)
+        targets = tuple(catalog.targets(settings.targets or catalog.user_ids()))
+        if not targets:
+            raise OplintError("no target. Name one with -t, as in `-t esp32s3`; `oplint targets` lists them.")
+        _require_use_for_options(settings, targets)
+        return targets, settings
+
+
+def detect_project(path: str) -> "Project | None":
+    if not Path(path).is_dir():
+        return None
+    from oplint.tflm import project
+
+    return project.detect_project(Path(path))
+
+
+def _require_use_for_options(settings: Settings, targets: Sequence[Target]) -> None:
+    """An option that no target uses would make the run look like a check that it is not."""
+    names = ", ".join(target.id for target in targets)
+    if settings.firmware and not any(target.header.runtime for target in targets):
+        raise OplintError(f"--firmware needs a TFLite Micro target such as esp32s3, not {names}")
+    if settings.arena and not any("scratch" in target.header.settings for target in targets):
+        raise OplintError(f"--arena needs an ESP32 target such as esp32s3, not {names}")

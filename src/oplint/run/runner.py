@@ -1,0 +1,114 @@
+"""Checking every planned model on each of its targets."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from oplint.check import check_model
+from oplint.errors import ModelError, OplintError, debugging, describe_bug
+from oplint.findings import Finding, Report, Result
+from oplint.graph import Model
+from oplint.run.baseline import Baseline
+from oplint.run.config import Config
+from oplint.run.micro import MicroChecks
+from oplint.run.plan import Job, Planner, detect_project
+from oplint.run.settings import Settings
+from oplint.tables import Target
+from oplint.wording import count
+
+Item = TypeVar("Item")
+
+
+class Track(Protocol):
+    """Passes items through, and may show progress."""
+
+    def __call__(self, items: Sequence[Item], description: str) -> Iterator[Item]: ...
+
+
+def untracked(items: Sequence[Item], description: str) -> Iterator[Item]:
+    return iter(items)
+
+
+def run(
+    sources: Sequence[str | Model],
+    flags: Settings,
+    config: Config,
+    baseline_path: str | None = None,
+    update_baseline: bool = False,
+    track: Track = untracked,
+) -> Report:
+    baseline = Baseline(baseline_path, update_baseline) if baseline_path else None
+    planner = Planner(flags, config)
+    jobs = planner.jobs(track(sources or _default_sources(config), "Reading"))
+    micro = MicroChecks([job.model for job in jobs if isinstance(job.model, Model)])
+    pairs = [(job, target) for job in jobs for target in job.targets]
+    results = [_result(job, target, micro, baseline) for job, target in track(pairs, "Checking")]
+    # With only some of the configured models in the run, a configured ignore may still be needed by the rest.
+    whole_run = not sources and not flags.targets
+    detected, warnings = list(planner.detected), list(planner.warnings)
+    warnings += _stale_ignores([job for job, _ in pairs], results, None if whole_run else flags)
+    if whole_run:
+        warnings += [
+            f"{config.path}: the override for '{each}' matches no file" for each in config.unmatched_overrides()
+        ]
+    if baseline and update_baseline:
+        detected.append(f"Recorded {count(baseline.update(results), 'finding')} in {baseline.path}.")
+    elif baseline:
+        warnings += [
+            f"{baseline.path}: {entry.code} {entry.op} no longer occurs in {entry.model} on {entry.target}; "
+            "run with --update-baseline"
+            for entry in baseline.stale(results)
+        ]
+    return Report(tuple(results), tuple(detected), tuple(warnings))
+
+
+def _default_sources(config: Config) -> list[str]:
+    if paths := config.model_paths():
+        return paths
+    if detect_project(str(Path())):
+        return [str(Path())]
+    raise OplintError("no model to check. Give a path, or list `models` in oplint.toml.")
+
+
+def _result(job: Job, target: Target, micro: MicroChecks, baseline: Baseline | None) -> Result:
+    unchecked = Result(job.label, target.id, target.release)
+    if isinstance(job.model, ModelError):
+        return replace(unchecked, error=str(job.model))
+
+    def is_accepted(finding: Finding) -> bool:
+        ignored = any(ignore.matches(finding) for ignore in job.settings.ignore)
+        return ignored or (baseline is not None and baseline.accepts(unchecked, finding))
+
+    try:
+        result = check_model(job.model, target)
+        if target.header.runtime == "tflm":
+            result = micro.extend(result, job.model, target, job.settings, is_accepted)
+    except OplintError:
+        raise
+    except Exception as error:  # one model's trouble must not stop the others
+        if debugging():
+            raise
+        return replace(unchecked, error=f"{job.label}: {describe_bug(error)}")
+    accepted = [is_accepted(finding) for finding in result.findings]
+    return replace(
+        result,
+        findings=tuple(finding for finding, skip in zip(result.findings, accepted, strict=True) if not skip),
+        ignored=tuple(finding for finding, skip in zip(result.findings, accepted, strict=True) if skip),
+        fail_on=job.settings.fail_on or "unknown",
+    )
+
+
+def _stale_ignores(jobs: Sequence[Job], results: Sequence[Result], only: Settings | None) -> list[str]:
+    if any(result.error for result in results):
+        return []
+    used = {
+        ignore
+        for job, result in zip(jobs, results, strict=True)
+        for ignore in job.settings.ignore
+        if any(map(ignore.matches, result.ignored))
+    }
+    given = only.ignore if only else dict.fromkeys(ignore for job in jobs for ignore in job.settings.ignore)
+    return [
+        f"the ignore '{ignore}' is stale: it matches no finding; remove it" for ignore in given if ignore not in used
+    ]

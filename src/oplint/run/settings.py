@@ -1,0 +1,50 @@
+"""What to check a model against. Flags, configuration and a detected project each supply one layer."""
+
+from typing import NamedTuple
+
+from oplint.errors import OplintError
+from oplint.findings import SEVERITIES, FailOn, Finding
+from oplint.wording import did_you_mean
+
+FAIL_LEVELS: tuple[FailOn, ...] = ("error", "unknown", "warning")
+
+
+class Ignore(NamedTuple):
+    code: str
+    op: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Ignore":
+        code, _, op = (part.strip() for part in text.partition(":"))
+        if code.lower() not in SEVERITIES:
+            advice = did_you_mean(code, SEVERITIES) or " `oplint explain` lists the codes."
+            raise OplintError(f"cannot ignore '{text}': there is no finding code '{code}'.{advice}")
+        return cls(code.lower(), op or None)
+
+    def __str__(self) -> str:
+        return f"{self.code}:{self.op}" if self.op else self.code
+
+    def matches(self, finding: Finding) -> bool:
+        return finding.code == self.code and self.op in (None, finding.op)
+
+
+class Settings(NamedTuple):
+    targets: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()
+    firmware: tuple[str, ...] = ()
+    arena: int | None = None
+    esp_nn: str | None = None
+    fail_on: FailOn | None = None
+    ignore: tuple[Ignore, ...] = ()
+
+    def over(self, base: "Settings") -> "Settings":
+        """These settings, with `base` where they are silent. Rule files and ignores add up."""
+        return Settings(
+            targets=self.targets or base.targets,
+            rules=base.rules + self.rules,
+            firmware=self.firmware or base.firmware,
+            arena=self.arena or base.arena,
+            esp_nn=self.esp_nn or base.esp_nn,
+            fail_on=self.fail_on or base.fail_on,
+            ignore=base.ignore + self.ignore,
+        )
