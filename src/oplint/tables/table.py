@@ -123,7 +123,8 @@ class Table:
             return fields.raw
         resolved = dict(limits)
         for name, limit in limits.items():
-            if isinstance(limit, dict) and isinstance(other := limit.get("like"), str):
+            other = limit.get("like") if isinstance(limit, dict) else None
+            if isinstance(other, str) and other not in self._named_limits:
                 lent = self._written_limit(vocabulary, other, name)
                 if lent is None:
                     fields.complain(f"limits.{name}.like", f"'{other}' does not spell out a limit '{name}'.")
