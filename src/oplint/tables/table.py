@@ -135,8 +135,8 @@ class Table:
         found = self._own(vocabulary, op)
         for key in ("limits", name):
             found = found.get(key) if isinstance(found, dict) else None
-        if isinstance(found, dict):
-            return None if "like" in found else found
+        if isinstance(found, dict) and "like" not in found:
+            return found
         return self.parent._written_limit(vocabulary, op, name) if self.parent else None
 
     def _parse(self, vocabulary: str, op: str, problems: list[str]) -> Entry | None:
