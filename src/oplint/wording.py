@@ -3,12 +3,23 @@
 import re
 from collections.abc import Iterable, Sequence
 
+# What a GitHub Actions runner obeys in a log: `##[` anywhere, and `::name` wherever wrapping starts a line with it.
+_LOG_COMMAND_NAME = r"error|warning|notice|debug|(?:end)?group|echo|(?:add|remove|set|save|stop)-\w+"
+_LOG_COMMAND = rf"(?i)#(?=#\[)|:(?=:(?:{_LOG_COMMAND_NAME})(?:::|\s))"
+
 
 def printable(text: str) -> str:
-    """Spell out control characters, so that a name from a model cannot steer a terminal or start a line."""
+    """Spell out control characters and log commands, so that a name from a model cannot steer a terminal or CI."""
+    if "::" in text or "##[" in text:
+        text = re.sub(_LOG_COMMAND, lambda match: f"\\x{ord(match[0]):02x}", text)
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode("ascii") for char in text)
+
+
+def defuse_json(text: str) -> str:
+    """The same JSON value, spelled so that a CI log finds no command in it."""
+    return text.replace("##[", "#\\u0023[")
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -72,6 +72,31 @@ def fix_parts(fix: str) -> list[tuple[bool, str]]:
     return [(is_code, ("\n" if is_code else " ").join(lines)) for is_code, lines in blocks]
 
 
+def place(merged: Merged) -> str:
+    """As in 'main.cc:41' or 'nodes 3, 7'."""
+    first = merged.first
+    return f"{first.file}:{first.line}" if first.file and first.line else first.file or node_list(merged.nodes)
+
+
+def details(merged: Merged) -> list[tuple[str, str]]:
+    """What was found and what is allowed, unless the merged findings each have their own."""
+    fields = (("Found", merged.first.found), ("Allowed", merged.first.allowed)) if len(merged.findings) == 1 else ()
+    return [(label, text) for label, text in fields if text]
+
+
+def plain_lines(result: Result, merged: Merged) -> list[str]:
+    """A finding that stands alone, as an annotation or an alert does."""
+    first = merged.first
+    subject = " at ".join(filter(None, [op_list(merged.ops), node_list(merged.nodes)]))
+    where = f"{result.model} on {target_label(result)}{' (predicted)' * result.predicted}"
+    lines = [f"{subject}: {first.message}" if subject else first.message, f"In: {where}"]
+    lines += (f"{label}: {text}" for label, text in details(merged))
+    for position, (is_code, text) in enumerate(fix_parts(first.fix)):
+        label = "" if position else "Fix: "
+        lines += [*label.split(), *(f"    {line}" for line in text.split("\n"))] if is_code else [label + text]
+    return lines
+
+
 def tally(result: Result) -> str:
     """As in '2 errors, 1 warning, 3 ignored', counting each root cause once; empty if there is nothing."""
     counts = Counter(merged.first.severity for merged in merge_by_cause(result.findings))

@@ -6,12 +6,13 @@ from typing import Any
 
 from oplint.findings import Arena, Finding, Report, Result
 from oplint.graph import Model, Node, Tensor, Value
+from oplint.wording import defuse_json
 
 SCHEMA_VERSION = 1
 
 
 def dump(document: dict[str, Any]) -> str:
-    return json.dumps({"schema": SCHEMA_VERSION, **document}, indent=2, allow_nan=False) + "\n"
+    return defuse_json(json.dumps({"schema": SCHEMA_VERSION, **document}, indent=2, allow_nan=False)) + "\n"
 
 
 def render(report: Report) -> str:

@@ -62,7 +62,7 @@ def _draw_result(console: Console, result: Result, verbose: bool) -> None:
 
 def _heading(merged: Merged) -> Text:
     first = merged.first
-    place = f"{first.file}:{first.line}" if first.file and first.line else first.file or common.node_list(merged.nodes)
+    place = common.place(merged)
     return Text.assemble(
         plain(f"{first.severity}[{first.code}]", _SEVERITY_STYLES[first.severity]),
         plain(f" {', '.join(merged.ops)}" if merged.ops else "", "bold"),

@@ -37,6 +37,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _TOKEN_STARTS = b"/\"'#\\"
+_QUOTE_PREFIXES = b"\\R0123456789"  # these change the meaning of a quote after them, so they stay in its block
 _DIRECTIVE = re.compile(rb"(\w*)(.*)", re.DOTALL)
 _CONDITION_NOISE = re.compile(rb"/\*.{0,400}?\*/|[\s()\\]")
 _CONSTANT_CONDITIONS = {b"0": False, b"false": False, b"1": True, b"true": True}
@@ -72,13 +73,12 @@ def _whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
     """End each block with a line, unless the line is longer than a block."""
     held = b""
     for block in blocks:
-        end = block.rfind(b"\n") + 1
-        if end and block[end - 2 : end] != b"\\\n":
-            yield held + block[:end]
-            held = block[end:]
-        else:
-            yield held
-            held = block
+        text = held + block
+        end = text.rfind(b"\n") + 1
+        if not end or text.endswith(b"\\\n", 0, end):
+            end = len(text.rstrip(_QUOTE_PREFIXES)) or len(text) * (len(text) > BLOCK_BYTES)
+        yield text[:end]
+        held = text[end:]
     yield held
 
 
