@@ -1,0 +1,1 @@
+"""Importing the FT DSP vendor's manual."""
