@@ -75,6 +75,12 @@ def scale_ratio(view: NodeView) -> float:
     return _over_output_scale(view, max((grid(tensor).scale for tensor in view.tensors("inputs")), default=0.0))
 
 
+@fact("the input's zero point in output steps")
+def zero_point_steps(view: NodeView) -> float:
+    source = grid(view.node.input(0))
+    return _over_output_scale(view, abs(source.zero_point) * source.scale)
+
+
 @fact("input scale x weights scale / output scale")
 def product_ratio(view: NodeView) -> float:
     return _over_output_scale(view, grid(view.tensor("input")).scale * grid(view.tensor("weights")).scale)
