@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from oplint.bundled import bundled_toml
 from oplint.graph import Tensor, Value
+from oplint.readers.onnx.open_shapes import REDUCTIONS
 from oplint.readers.onnx.protos import read_attribute
 from oplint.readers.onnx.schemas import NEWEST_OPSET, find_schema
 
@@ -128,11 +129,10 @@ def _recurrent(*activations: str) -> Callable[[Attributes, Operands], Attributes
     }
 
 
-_REDUCTIONS = ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare")
 _DERIVED: dict[str, Callable[[Attributes, Operands], Attributes]] = {
     **dict.fromkeys(("Conv", "ConvInteger", "DeformConv"), _window(1)),
     **dict.fromkeys(("AveragePool", "MaxPool", "LpPool", "MaxUnpool"), _window()),
-    **{f"Reduce{kind}": _reduce for kind in _REDUCTIONS},
+    **dict.fromkeys(REDUCTIONS, _reduce),
     "QLinearConv": _window(3),
     "ConvTranspose": _window(1, transposed=True),
     "Transpose": _transpose,

@@ -6,6 +6,8 @@ from functools import reduce
 from oplint.graph import Value
 from oplint.readers.onnx.known import UNKNOWN, Dim, Known, common
 
+CONTROL_FLOW = ("If", "Loop", "Scan", "SequenceMap")
+
 
 def body_inputs(op: str, opset: int, attributes: Mapping[str, Value], inputs: Sequence[Known | None]) -> list[Known]:
     """What holds for the body's inputs on every iteration."""
@@ -16,8 +18,6 @@ def body_inputs(op: str, opset: int, attributes: Mapping[str, Value], inputs: Se
         return [Known("int64"), Known("bool"), *carried]
     if op == "SequenceMap":
         return [known.element or UNKNOWN if known.dtype == "sequence" else known for known in operands]
-    if op != "Scan":
-        return []
     if opset < 9:  # led by the sequence lengths, and batched
         operands = [_without_axis(known, 0) for known in operands[1:]]
     states = _state_count(attributes, len(operands))
@@ -45,10 +45,8 @@ def node_outputs(
     if op == "SequenceMap":
         return [Known("sequence", element=known) for known in results]
     if op == "Loop":
-        carried = [common(first or UNKNOWN, last) for first, last in zip(inputs[2:], results[1:], strict=False)]
+        carried = [common(last, first or UNKNOWN) for first, last in zip(inputs[2:], results[1:], strict=False)]
         return carried + [_with_axis(known, 0, None) for known in results[1 + len(carried) :]]
-    if op != "Scan":
-        return []
     if opset < 9:
         return [Known(known.dtype) for known in results]
     states = _state_count(attributes, len(inputs))

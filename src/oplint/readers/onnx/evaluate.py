@@ -18,6 +18,7 @@ Rule: TypeAlias = Callable[[Sequence[Array], Mapping[str, Any], tuple[int, ...]]
 _OPERAND_ERRORS = (ArithmeticError, LookupError, TypeError, ValueError, AttributeError)
 
 
+@np.errstate(all="ignore")
 def evaluate(
     op: str, attributes: Mapping[str, Any], inputs: Sequence[Known | None], outputs: Sequence[Known]
 ) -> list[tuple[Element, ...] | None]:
@@ -61,8 +62,7 @@ def _as_dtype(item: Element, dtype: str | None) -> Element:
     if dtype == "bool":
         return int(bool(item))
     if dtype in ("float16", "float32", "float64"):
-        with np.errstate(over="ignore"):
-            return float(np.dtype(dtype).type(item))
+        return float(np.dtype(dtype).type(item))
     if dtype is None or "int" not in dtype:
         raise TypeError(dtype)
     span = 1 << BITS[dtype]

@@ -7,7 +7,7 @@ from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto
 from oplint.graph import NO_ATTRIBUTES, Graph, Node, Tensor
 from oplint.readers.onnx import limits
 from oplint.readers.onnx.attributes import Attributes, derived_defaults, mirror_moved, newest_positions, schema_defaults
-from oplint.readers.onnx.bodies import body_inputs, node_outputs
+from oplint.readers.onnx.bodies import CONTROL_FLOW, body_inputs, node_outputs
 from oplint.readers.onnx.functions import Functions, resolve_references
 from oplint.readers.onnx.known import UNKNOWN, Known, completed
 from oplint.readers.onnx.order import bodies_of, in_running_order
@@ -114,14 +114,14 @@ class GraphBuilder:
             sparse = any(attribute.name == "sparse_value" for attribute in written)
             outputs: list[Tensor | None] = [scope.define_constant(output_names[0], known, sparse)]
         else:
-            if bodies := list(bodies_of(written)):
-                standard_op = "" if domain else op
-                given = body_inputs(standard_op, opset, attributes, operands)
-                built = [self._graph(body, _body_scope(scope), given) for body in bodies]
-                subgraphs = [body_index for body_index, _ in built]
-                results = node_outputs(standard_op, opset, attributes, operands, [found for _, found in built])
+            runs_bodies = not domain and op in CONTROL_FLOW
+            given = body_inputs(op, opset, attributes, operands) if runs_bodies else []
+            built = [self._graph(body, _body_scope(scope), given) for body in bodies_of(written)]
+            subgraphs = [body_index for body_index, _ in built]
+            if runs_bodies and built:
+                results = node_outputs(op, opset, attributes, operands, [found for _, found in built])
             else:
-                encoded = tuple(attribute.SerializeToString() for attribute in written)
+                encoded = tuple(attribute.SerializeToString() for attribute in written if not attribute.HasField("g"))
                 call = Call(domain, op, opset, encoded, as_written, tuple(map(bool, output_names)))
                 results = derive_outputs(call, attributes, operands)
             results += [UNKNOWN] * (len(output_names) - len(results))

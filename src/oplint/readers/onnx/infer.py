@@ -11,6 +11,7 @@ from functools import lru_cache
 from onnx import AttributeProto, NodeProto, TensorProto, checker, defs, shape_inference
 
 from oplint.readers.onnx.known import DTYPE_NAMES, UNKNOWN, Known
+from oplint.readers.onnx.limits import MAX_RANK
 from oplint.readers.onnx.protos import read_type, write_tensor, write_type
 from oplint.readers.onnx.schemas import find_schema
 
@@ -43,6 +44,7 @@ def infer(
     schema = find_schema(domain, op, opset)
     if schema is None:
         return (UNKNOWN,) * len(outputs)
+    inputs = tuple(_with_sane_length(schema, position, operand) for position, operand in enumerate(inputs))
     parsed = [AttributeProto.FromString(attribute) for attribute in attributes]
     node = NodeProto(
         op_type=op,
@@ -61,6 +63,14 @@ def infer(
     return tuple(
         Known(_constrained_dtype(schema, position, parsed, inputs), known.shape) for position, known in enumerate(found)
     )
+
+
+def _with_sane_length(schema: defs.OpSchema, position: int, operand: Known | None) -> Known | None:
+    """onnx allocates a dimension for each element of a shape operand, however many the file claims."""
+    formal = _formal(schema.inputs, position)
+    is_shape = formal is not None and (formal.name.endswith("shape") or schema.name == "ConstantOfShape")
+    too_long = operand and operand.shape and any(isinstance(dim, int) and dim > MAX_RANK for dim in operand.shape)
+    return Known(operand.dtype) if operand and is_shape and too_long else operand
 
 
 def _ask(schema: defs.OpSchema, node: NodeProto, inputs: Sequence[Known | None]) -> list[Known] | None:

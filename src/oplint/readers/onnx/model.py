@@ -1,6 +1,7 @@
 """From a stream to a `Model`: parse, build the op list, and note what cannot be judged."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import BinaryIO
 
 import onnx
@@ -12,7 +13,7 @@ from oplint.graph import Graph, Model
 from oplint.readers.onnx import limits
 from oplint.readers.onnx.functions import Functions
 from oplint.readers.onnx.graphs import GraphBuilder
-from oplint.readers.onnx.protos import text
+from oplint.readers.onnx.protos import symbol, text
 from oplint.readers.onnx.schemas import NEWEST_OPSET, find_schema
 from oplint.readers.onnx.scope import read_opsets
 from oplint.readers.onnx.wire import strip_weights
@@ -20,14 +21,14 @@ from oplint.wording import printable, series
 
 # Before this, ops broadcast by other rules and take attributes that no converter reads.
 OLDEST_OPSET = 7
+_SOURCE = "onnx_without_weights"
 
 
 def read_model(stream: BinaryIO, label: str) -> Model:
     try:
         stripped, size = strip_weights(stream)
         proto = _parse(stripped)
-        opsets = read_opsets(proto.opset_import) or {"": 1}
-        graphs = GraphBuilder(Functions(proto.functions)).build(proto.graph, opsets)
+        graphs = _build(proto)
     except limits.Refusal as refusal:
         raise ModelError(f"{label}: {printable(str(refusal))}") from refusal
     except OSError as error:
@@ -38,10 +39,41 @@ def read_model(stream: BinaryIO, label: str) -> Model:
         path=label,
         label=label,
         size_bytes=size,
-        version=opsets.get("", 0),
+        version=_opsets(proto).get("", 0),
         producer=f"{text(proto.producer_name)} {text(proto.producer_version)}".strip(),
+        metadata={_SOURCE: stripped} if _has_open_batch(graphs[0]) else {},
         doubts=tuple(_doubts(graphs, proto.ir_version)),
     )
+
+
+def with_batch_of_one(model: Model) -> Model:
+    """The model derived again with each open leading dimension of an input, and its namesakes, set to 1."""
+    if _SOURCE not in model.metadata:
+        return model
+    proto = _parse(model.metadata[_SOURCE])
+    open_inputs = {tensor.name for tensor in model.graphs[0].inputs if 0 in tensor.open_dims}
+    shapes = [value.type.tensor_type.shape.dim for value in proto.graph.input if text(value.name) in open_inputs]
+    names = {symbol(dims[0].dim_param) for dims in shapes if dims} - {None}
+    for dims in shapes:
+        for dim in dims[:1]:
+            dim.dim_value = 1
+    for value in (*proto.graph.input, *proto.graph.value_info, *proto.graph.output):
+        for dim in value.type.tensor_type.shape.dim:
+            if symbol(dim.dim_param) in names:
+                dim.dim_value = 1
+    return replace(model, graphs=_build(proto), metadata={})
+
+
+def _has_open_batch(graph: Graph) -> bool:
+    return any(0 in tensor.open_dims for tensor in graph.inputs)
+
+
+def _opsets(proto: onnx.ModelProto) -> dict[str, int]:
+    return read_opsets(proto.opset_import) or {"": 1}
+
+
+def _build(proto: onnx.ModelProto) -> tuple[Graph, ...]:
+    return GraphBuilder(Functions(proto.functions)).build(proto.graph, _opsets(proto))
 
 
 def _parse(data: bytes) -> onnx.ModelProto:

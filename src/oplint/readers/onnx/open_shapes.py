@@ -11,9 +11,13 @@ from oplint.readers.onnx.limits import MAX_RANK
 Dims: TypeAlias = tuple[Dim, ...]
 Rule: TypeAlias = Callable[[Mapping[str, Any], Sequence[Known]], Dims | None]
 
+REDUCTIONS = tuple(
+    f"Reduce{kind}" for kind in ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare")
+)
+
 
 def open_shape(op: str, attributes: Mapping[str, Any], inputs: Sequence[Known | None]) -> Dims | None:
-    """The shape of the first output, as far as it follows."""
+    """The shape that the op's outputs share, as far as it follows."""
     rule = _RULES.get(op)
     return rule(attributes, [operand or UNKNOWN for operand in inputs] + [UNKNOWN] * 4) if rule else None
 
@@ -94,7 +98,7 @@ def _resize(attributes: Mapping[str, Any], inputs: Sequence[Known]) -> Dims | No
 
 
 def _reduce(attributes: Mapping[str, Any], inputs: Sequence[Known]) -> Dims | None:
-    return _same_rank(attributes, inputs) if attributes.get("keepdims") else None
+    return (_same_rank if attributes.get("keepdims") else _rank_change(-1))(attributes, inputs)
 
 
 def _rank_change(direction: int) -> Rule:
@@ -118,11 +122,12 @@ _RULES: dict[str, Rule] = {
     "Slice": _slice,
     "Resize": _resize,
     "ConstantOfShape": lambda _, inputs: _sizes(_dims(inputs[0])),
-    "Range": lambda *_: (None,),
+    **dict.fromkeys(("Range", "BlackmanWindow", "HammingWindow", "HannWindow"), lambda *_: (None,)),
+    "MelWeightMatrix": lambda *_: (None, None),
     "Squeeze": _rank_change(-1),
     "Unsqueeze": _rank_change(1),
-    **dict.fromkeys(("Pad", "Tile", "Upsample", "TopK"), _same_rank),
-    **dict.fromkeys(("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"), _reduce),
+    **dict.fromkeys(("Pad", "Tile", "Upsample", "TopK", "CenterCropPad", "Split", "MaxUnpool"), _same_rank),
+    **dict.fromkeys(REDUCTIONS, _reduce),
     # Defined as functions, with no inference of their own.
     **dict.fromkeys(("GroupNormalization", "MeanVarianceNormalization"), _like_input),
 }

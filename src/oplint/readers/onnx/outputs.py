@@ -31,7 +31,8 @@ def derive_outputs(call: Call, attributes: Mapping[str, Value], inputs: Sequence
     if call.domain or not outputs:
         return outputs
     if outputs[0].static_shape is None:
-        outputs[0] = completed(outputs[0], Known(None, open_shape(call.op, attributes, inputs)))
+        shaped = Known(None, open_shape(call.op, attributes, inputs))
+        outputs = [completed(known, shaped) for known in outputs]
     values = evaluate(call.op, attributes, inputs, outputs)
     return [_with_value(known, value) for known, value in zip(outputs, values, strict=False)] + outputs[len(values) :]
 

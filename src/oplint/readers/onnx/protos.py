@@ -28,7 +28,7 @@ def read_type(proto: TypeProto) -> Known:
         shape: tuple[Dim, ...] | None = None
         if tensor.HasField("shape") and len(tensor.shape.dim) <= limits.MAX_RANK:
             shape = tuple(
-                (dim.dim_value if dim.dim_value >= 0 else None) if dim.HasField("dim_value") else _symbol(dim.dim_param)
+                (dim.dim_value if dim.dim_value >= 0 else None) if dim.HasField("dim_value") else symbol(dim.dim_param)
                 for dim in tensor.shape.dim
             )
         return Known(DTYPE_NAMES.get(tensor.elem_type), shape)
@@ -37,7 +37,7 @@ def read_type(proto: TypeProto) -> Known:
     return Known("map") if kind == "map_type" else UNKNOWN
 
 
-def _symbol(name: str | bytes) -> str | None:
+def symbol(name: str | bytes) -> str | None:
     # Some exporters call every open dimension "?", which does not make them equal.
     return None if name in ("", "?", "None", "-1") else text(name)
 
