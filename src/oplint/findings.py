@@ -102,6 +102,11 @@ class Arena:
     live_at_peak: tuple[tuple[str, int], ...] = ()  # (tensor name, bytes)
     caveats: tuple[str, ...] = ()  # what was not verified for this release
 
+    @property
+    def peak(self) -> NodeMemory | None:
+        """The first node at which the most is live."""
+        return max(self.by_node, key=lambda row: row.activations + row.scratch, default=None)
+
 
 @dataclass(frozen=True, slots=True)
 class Result:

@@ -1,0 +1,17 @@
+"""The size of the tensor arena on an ESP32 chip, computed without running the model. See docs/arena.md."""
+
+from oplint.tflm.arena.allocator import ArenaUnknownError
+from oplint.tflm.arena.estimate import estimate_arena, has_arena
+from oplint.tflm.arena.fit import arena_findings
+from oplint.tflm.arena.versions import DEFAULT_ESP_NN, ESP_NN_VERSIONS, known_esp_nn, nearest_esp_nn
+
+__all__ = [
+    "DEFAULT_ESP_NN",
+    "ESP_NN_VERSIONS",
+    "ArenaUnknownError",
+    "arena_findings",
+    "estimate_arena",
+    "has_arena",
+    "known_esp_nn",
+    "nearest_esp_nn",
+]

@@ -1,0 +1,132 @@
+"""Follows MicroInterpreter::AllocateTensors() step by step, counting bytes instead of allocating them."""
+
+from collections.abc import Iterator, Sequence
+
+from oplint.bundled import bundled_toml
+from oplint.findings import Arena
+from oplint.graph import Model
+from oplint.tables.target import Target
+from oplint.tflm.arena.allocator import WORD, Allocator, ArenaUnknownError, round_up
+from oplint.tflm.arena.head import offline_offsets, plan_head
+from oplint.tflm.arena.kernels import Kernels
+from oplint.tflm.arena.steps.state import variable_count
+from oplint.tflm.arena.versions import known_esp_nn
+from oplint.wording import printable, series
+
+
+def has_arena(target: Target) -> bool:
+    return "scratch" in target.header.settings
+
+
+def estimate_arena(model: Model, target: Target, esp_nn: str | None = None) -> Arena | None:
+    """The tensor arena that `model` needs; None for a target without arena settings.
+
+    The figures mean something only if the model loads. Raises `ArenaUnknownError` where the file does not determine
+    them: it is not a TFLite file, it has a kernel that the port lacks, or a tensor has no fixed size.
+    """
+    if not has_arena(target):
+        return None
+    version = known_esp_nn(esp_nn)
+    if model.format != "tflite":
+        raise ArenaUnknownError("the arena depends on the tensors that the conversion to TFLite leaves")
+    kernels = Kernels(target)
+    allocator = Allocator(kernels.sizes, _scratch_formulas(target, version))
+
+    _start(model, kernels, allocator)
+    prepare_peak = _prepare(model, kernels, allocator)
+    offsets = offline_offsets(model)
+    _keep_variable_tensors(model, allocator, offsets)
+    head = plan_head(model, allocator, offsets)
+    planning_peak = _planning_peak(model, allocator, head.buffer_count)
+    _keep_inputs_and_outputs(model, allocator)
+
+    used = head.size + allocator.tail
+    return Arena(
+        minimum=round_up(max(used, prepare_peak, planning_peak)),
+        used=used,
+        activations=head.size - head.peak_scratch,
+        scratch=head.peak_scratch,
+        persistent=allocator.tail,
+        esp_nn=version,
+        by_node=head.by_node,
+        live_at_peak=head.live_at_peak,
+        caveats=tuple(dict.fromkeys((*_release_caveats(target), *allocator.caveats))),
+    )
+
+
+def _scratch_formulas(target: Target, version: str) -> dict[str, str]:
+    families: dict[str, dict[str, str]] = bundled_toml("arena/runtime.toml")["esp_nn"][version]
+    family = str(target.header.settings["scratch"])
+    if family not in families:
+        choices = series(list(families), "or")
+        raise ArenaUnknownError(f"target {target.id} has the setting scratch = '{printable(family)}', not {choices}")
+    return families[family]
+
+
+def _start(model: Model, kernels: Kernels, allocator: Allocator) -> None:
+    """The interpreter's own structs, then each node's options, then each kernel's Init."""
+    sizes = allocator.sizes
+    allocator.keep(sizes["allocators"], WORD)
+    if variables := variable_count(model):
+        allocator.keep(sizes["resource_variables"])
+        allocator.keep(sizes["resource_variable"] * variables)
+    allocator.keep(sizes["options_allocator"], WORD)
+    for graph in model.graphs:
+        tables = sizes["eval_tensor"] * len(graph.tensors) + sizes["node"] * len(graph.nodes)
+        allocator.keep(sizes["subgraph"] + tables, WORD)
+    for kernel in map(kernels.of, model.nodes):
+        if kernel.options:
+            allocator.keep(kernel.options, kernel.options_alignment)
+    for node in model.nodes:
+        kernels.of(node).init.run(node, allocator)
+
+
+def _prepare(model: Model, kernels: Kernels, allocator: Allocator) -> int:
+    """Run each kernel's Prepare, and return the most memory that any of them needs.
+
+    The runtime lets the tail grow into a node's temporaries, which corrupts them; that is not counted as fitting.
+    """
+    peak = 0
+    for node in model.nodes:
+        allocator.temporaries = _scratch_requests(allocator)
+        kernels.of(node).run_prepare(node, allocator)
+        peak = max(peak, allocator.temporaries + allocator.tail)
+    if allocator.scratch:
+        allocator.keep(WORD * len(allocator.scratch), WORD)
+    return peak
+
+
+def _scratch_requests(allocator: Allocator) -> int:
+    """The list of requests sits in the head until planning ends, with room for one more node's."""
+    return allocator.sizes["scratch_request"] * (len(allocator.scratch) + allocator.sizes["scratch_requests_per_node"])
+
+
+def _keep_variable_tensors(model: Model, allocator: Allocator, offsets: Sequence[int | None]) -> None:
+    for graph in model.graphs:
+        for tensor in graph.tensors:
+            # The runtime looks up every subgraph's variables among the first subgraph's offsets.
+            if tensor.variable and offsets[tensor.index] is None:
+                allocator.keep(allocator.tensor_bytes(tensor))
+
+
+def _planning_peak(model: Model, allocator: Allocator, buffer_count: int) -> int:
+    sizes = allocator.sizes
+    records = sum(len(graph.tensors) for graph in model.graphs) + len(allocator.scratch)
+    lifetimes = _scratch_requests(allocator) + WORD * len(model.graphs) + sizes["allocation_info"] * records
+    return round_up(lifetimes) + sizes["planner_entry"] * buffer_count + round_up(allocator.tail)
+
+
+def _keep_inputs_and_outputs(model: Model, allocator: Allocator) -> None:
+    for tensors in (model.graphs[0].inputs, model.graphs[0].outputs):
+        allocator.keep(WORD * len(tensors))
+        for tensor in tensors:
+            allocator.keep(allocator.tensor_struct_bytes(tensor), WORD)
+
+
+def _release_caveats(target: Target) -> Iterator[str]:
+    verified = bundled_toml("arena/runtime.toml")["verified_releases"]
+    if target.release is not None and target.release not in verified:
+        yield (
+            f"Not verified for release {target.release}: the sizes are read from its source, not measured on a build. "
+            "Confirm them with arena_used_bytes()."
+        )
