@@ -62,7 +62,13 @@ def read_tensor(table: Table, index: int, buffers: list[Stored], file: Flatbuffe
         index=index,
         data_bytes=stored.size,
         external=stored.after_flatbuffer or in_other_file,
+        after_shape=_after_shape(table, file) if len(shape) == 1 and dtype == "int8" else None,
     )
+
+
+def _after_shape(table: Table, file: Flatbuffer) -> int | None:
+    position = table.span(TensorField.SHAPE, 4)[0] + 4
+    return file.scalar("i", position) if position + 4 <= file.size else None
 
 
 def _quantization(table: Table | None) -> Quantization | None:

@@ -50,9 +50,14 @@ def esp_nn_convolution(node: Node, allocator: Allocator) -> None:
 
 
 def esp_nn_softmax(node: Node, allocator: Allocator) -> None:
-    """Sized from dimension 1, whatever the rank."""
-    if needed_output(node).dtype == "int8" and (width := allocator.input_dims(node, least_rank=2)[1]):
-        allocator.request_scratch(node, WORD * width)
+    """Sized from dimension 1, even for a vector: the kernel then reads whatever follows the shape in the file."""
+    if needed_output(node).dtype != "int8":
+        return
+    width = needed_input(node).after_shape
+    if width is None:
+        width = allocator.input_dims(node, least_rank=2)[1]
+    if 0 < (size := WORD * width % 2**32) < 2**31:  # as a positive int32
+        allocator.request_scratch(node, size)
 
 
 def transpose_conv_accumulators(node: Node, allocator: Allocator) -> None:
