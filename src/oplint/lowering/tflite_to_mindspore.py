@@ -74,7 +74,9 @@ def _quantisation(node: Node) -> Node:
 
 _REFINEMENTS: dict[str, Refine] = {
     "Conv2DFusion": _convolution,
+    "Conv2dTransposeFusion": lambda node: replace(node, inputs=(node.input(2), node.input(1), *node.inputs[3:])),
     "Fill": lambda node: replace(node, inputs=(node.input(1), node.input(0))),
     "MatMulFusion": _matrix_product,
     "QuantDTypeCast": _quantisation,
+    "Split": lambda node: replace(node, inputs=(node.input(1 if node.roots[0].op == "SPLIT" else 0),)),
 }
