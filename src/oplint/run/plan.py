@@ -12,6 +12,7 @@ from oplint.readers.discovery import expand_path
 from oplint.run.config import Config
 from oplint.run.settings import Settings
 from oplint.tables import Catalog, Target
+from oplint.tflm.arena import has_arena, known_esp_nn
 
 if TYPE_CHECKING:
     from oplint.tflm.project import Project
@@ -75,6 +76,7 @@ class Planner:
         if not targets:
             raise OplintError("no target. Name one with -t, as in `-t esp32s3`; `oplint targets` lists them.")
         _require_use_for_options(settings, targets)
+        known_esp_nn(settings.esp_nn)
         return targets, settings
 
 
@@ -91,5 +93,5 @@ def _require_use_for_options(settings: Settings, targets: Sequence[Target]) -> N
     names = ", ".join(target.id for target in targets)
     if settings.firmware and not any(target.header.runtime for target in targets):
         raise OplintError(f"--firmware needs a TFLite Micro target such as esp32s3, not {names}")
-    if settings.arena and not any("scratch" in target.header.settings for target in targets):
+    if settings.arena and not any(map(has_arena, targets)):
         raise OplintError(f"--arena needs an ESP32 target such as esp32s3, not {names}")
