@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from oplint.findings import Report, Result, Verdict
 from oplint.report import common
@@ -11,8 +13,9 @@ from oplint.wording import count, printable
 _MARKS: dict[Verdict, str] = {"pass": "✅ pass", "fail": "❌ fail", "unknown": "❓ unknown", "error": "🚫 not checked"}
 # GitHub drops a job summary of more than 1 MiB whole.
 _MAX_BYTES = 900_000
-# Spans already marked as code, and words that a code host would turn into a link, a mention or an emoji.
-_CODE_LIKE = re.compile(r"(?<!`)`([^`]+)`(?!`)|(?<!\S)(\S*?(?:@|://|www\.|#\d|GH-\d|:[\w+-]{1,40}:)\S*)", re.IGNORECASE)
+_MARKED_CODE = re.compile(r"`([^`]+)`")
+# A word that a code host would turn into a link, a mention or an emoji. It leaves code alone.
+_LINKED_WORD = re.compile(r"(?<!\S)(\S*?(?:@|://|www\.|#\d|GH-\d|:[\w+-]{1,40}:)\S*)", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)](?: |$))")
 
@@ -87,13 +90,13 @@ def _finding(merged: Merged) -> Iterator[str]:
 
 def _prose(text: str, in_table: bool = False) -> str:
     """Text that may hold names from a model."""
-    text = printable(text).strip()
-    parts = []
-    position = 0
-    for match in _CODE_LIKE.finditer(text):
-        parts += [_escape(text[position : match.start()]), _code(match[1] or match[2], in_table)]
-        position = match.end()
-    return "".join([*parts, _escape(text[position:])])
+    pieces: list[tuple[bool, str]] = []  # (is code, text)
+    for position, part in enumerate(_MARKED_CODE.split(printable(text).strip())):
+        words = ["", part] if position % 2 else _LINKED_WORD.split(part)
+        pieces += ((bool(place % 2), word) for place, word in enumerate(words) if word)
+    # Neighbouring code becomes one span, as two would run their backticks together.
+    runs = ((is_code, "".join(word for _, word in run)) for is_code, run in groupby(pieces, key=itemgetter(0)))
+    return "".join(_code(run, in_table) if is_code else _escape(run) for is_code, run in runs)
 
 
 def _escape(text: str) -> str:

@@ -48,11 +48,13 @@ def targets_table(view: ModelView) -> Html:
 
 
 def _op_rows(view: ModelView, model: Model) -> Iterator[list[Html]]:
-    """Only the ops that some target objects to."""
+    """Only the ops that some target objects to, the most severe first."""
     ops = {(node.graph, node.index): node.op for node in model.nodes}
     uses = Counter(ops.values())
     marks = [_marks_by_op(target, ops) for target in view.targets]
-    for op in (op for op in uses if any(op in by_op for by_op in marks)):
+    order = list(STATES)
+    worst = {op: [order.index(by_op[op][0].state) for by_op in marks if op in by_op] for op in uses}
+    for op in sorted(filter(worst.get, uses), key=lambda op: min(worst[op])):
         name = tag("th", op, tag("span", f" ({uses[op]:,})", class_="quiet"), scope="row", class_="name")
         cells = (
             tag("td") if target.result.error else _op_cell(by_op.get(op, []), uses[op])

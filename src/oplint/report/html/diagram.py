@@ -8,8 +8,8 @@ from oplint.report.html.markup import Content, Html, lines, tag
 from oplint.report.html.views import MAX_DRAWN_NODES, STATES, Mark, ModelView
 from oplint.wording import count, printable
 
-_BOX_WIDTH, _BOX_HEIGHT = 196, 36
-_COLUMN, _ROW, _MARGIN = 212, 56, 14
+_BOX_WIDTH, _BOX_HEIGHT = 192, 36
+_COLUMN, _ROW, _MARGIN = 204, 62, 14
 _LONGEST_OP, _LONGEST_DETAIL = 24, 28
 _LISTED_OPERANDS = 8
 _MAP_COLUMNS, _MAP_CELL = 60, 10
@@ -105,8 +105,8 @@ def _edge(source: Cell, sink: Cell) -> str:
     start, x = left + _BOX_WIDTH // 2, sink_left + _BOX_WIDTH // 2
     path = f"M{start} {top + _BOX_HEIGHT}"
     if x != start:
-        level, turn = end - (_ROW - _BOX_HEIGHT) // 2 - 2, 6 if x > start else -6
-        path += f"V{level - 6}q0 6 {turn} 6H{x - turn}q{turn} 0 {turn} 6"
+        gap = _ROW - _BOX_HEIGHT
+        path += f"V{end - gap}C{start} {end - 6} {x} {end - gap} {x} {end - 5}"
     return f"{path}V{end}m-3-4l3 4 3-4"
 
 

@@ -4,6 +4,7 @@ A node keeps its column free down to its last consumer, so an edge runs straight
 """
 
 from heapq import heappop, heappush
+from itertools import groupby
 from typing import NamedTuple
 
 from oplint.graph import Graph
@@ -27,15 +28,43 @@ def lay_out(graph: Graph) -> Layout:
     for producer, consumer in edges:
         last_row[producer] = max(last_row[producer], rows[consumer])
 
-    columns = [0] * len(rows)
-    taken: list[tuple[int, int]] = []  # heap of (row where it ends, column)
-    free: list[int] = []
-    for node in sorted(range(len(rows)), key=lambda node: (rows[node], not producers[node])):
-        while taken and taken[0][0] <= rows[node]:
-            heappush(free, heappop(taken)[1])
-        columns[node] = heappop(free) if free else len(taken)
-        heappush(taken, (last_row[node], columns[node]))
-    return Layout([Cell(*place) for place in zip(rows, columns, strict=True)], edges)
+    columns = _Columns()
+    placed: dict[int, Cell] = {}
+    for row, group in groupby(sorted(range(len(rows)), key=rows.__getitem__), key=rows.__getitem__):
+        columns.release_until(row)
+        # A node goes straight below a producer where it can, before the others take what is left.
+        homeless = []
+        for node in group:
+            below = [placed[source].column for source in producers[node] if placed[source].column in columns.free]
+            if below:
+                placed[node] = Cell(row, columns.take(last_row[node], min(below)))
+            else:
+                homeless.append(node)
+        for node in homeless:
+            placed[node] = Cell(row, columns.take(last_row[node]))
+    return Layout([placed[node] for node in range(len(rows))], edges)
+
+
+class _Columns:
+    def __init__(self) -> None:
+        self.free: set[int] = set()
+        self._leftmost: list[int] = []  # a heap of `free`, with stale entries
+        self._taken: list[tuple[int, int]] = []  # a heap of (row where it is free again, column)
+
+    def release_until(self, row: int) -> None:
+        while self._taken and self._taken[0][0] <= row:
+            column = heappop(self._taken)[1]
+            self.free.add(column)
+            heappush(self._leftmost, column)
+
+    def take(self, until_row: int, column: int | None = None) -> int:
+        while column not in self.free and self._leftmost:
+            column = heappop(self._leftmost)
+        if column is None or column not in self.free:
+            column = len(self._taken)
+        self.free.discard(column)
+        heappush(self._taken, (until_row, column))
+        return column
 
 
 def _producers(graph: Graph) -> list[list[int]]:

@@ -55,5 +55,4 @@ document.addEventListener("click", (event) => {
   reveal(hash.slice(1));
   history.replaceState(null, "", hash);
 });
-addEventListener("hashchange", () => reveal(location.hash.slice(1)));
-reveal(location.hash.slice(1));
+for (const event of ["load", "hashchange"]) addEventListener(event, () => reveal(location.hash.slice(1)));
