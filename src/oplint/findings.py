@@ -25,6 +25,7 @@ SEVERITIES: dict[str, Severity] = {
     "resolver-capacity": "error",
     "resolver-unknown-method": "error",
     "resolver-chained-calls": "error",
+    "resolver-setup-fails": "error",
     "resource-variables-missing": "error",
     "arena-too-small": "error",
     "undocumented-op": "unknown",
@@ -89,6 +90,10 @@ class NodeMemory(NamedTuple):
     activations: int  # bytes of tensors live while the node runs
     scratch: int
 
+    @property
+    def live(self) -> int:
+        return self.activations + self.scratch
+
 
 @dataclass(frozen=True, slots=True)
 class Arena:
@@ -105,7 +110,7 @@ class Arena:
     @property
     def peak(self) -> NodeMemory | None:
         """The first node at which the most is live."""
-        return max(self.by_node, key=lambda row: row.activations + row.scratch, default=None)
+        return max(self.by_node, key=lambda row: row.live, default=None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,9 @@
 """The size of the tensor arena on an ESP32 chip, computed without running the model. See docs/arena.md."""
 
 from oplint.tflm.arena.allocator import ArenaUnknownError
+from oplint.tflm.arena.chip_memory import arena_findings, fit
 from oplint.tflm.arena.estimate import estimate_arena, has_arena
-from oplint.tflm.arena.fit import arena_findings
+from oplint.tflm.arena.steps.state import variable_count
 from oplint.tflm.arena.versions import DEFAULT_ESP_NN, ESP_NN_VERSIONS, known_esp_nn, nearest_esp_nn
 
 __all__ = [
@@ -11,7 +12,9 @@ __all__ = [
     "ArenaUnknownError",
     "arena_findings",
     "estimate_arena",
+    "fit",
     "has_arena",
     "known_esp_nn",
     "nearest_esp_nn",
+    "variable_count",
 ]

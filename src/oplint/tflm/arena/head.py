@@ -60,7 +60,7 @@ def plan_head(model: Model, allocator: Allocator, offsets: Sequence[int | None])
     by_node = tuple(map(_memory, nodes, _live_bytes(tensors, steps), _live_bytes(scratch, steps)))
     peak_scratch, live = 0, []
     if by_node:
-        peak, step = max(zip(by_node, steps, strict=True), key=lambda pair: pair[0].activations + pair[0].scratch)
+        peak, step = max(zip(by_node, steps, strict=True), key=lambda pair: pair[0].live)
         peak_scratch = peak.scratch
         live = [(name, each.size) for name, each in zip(names, tensors, strict=True) if each.first <= step <= each.last]
         live.sort(key=lambda pair: -pair[1])

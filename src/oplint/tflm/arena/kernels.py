@@ -1,6 +1,6 @@
 """What each kernel allocates, from `rules/arena/`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from oplint.bundled import bundled_toml
@@ -19,17 +19,17 @@ class Operands(NamedTuple):
 class Phase(NamedTuple):
     """A kernel's Init or Prepare, or the part of its Prepare that runs for one dtype."""
 
-    kept: tuple[int, ...]
-    steps: tuple[Step, ...]
+    allocations: tuple[int | Step, ...]
     opens: tuple[Operands, ...] = ()
 
     def run(self, node: Node, allocator: Allocator) -> None:
         for tensor in _tensors(node, self.opens):
             allocator.temporaries += allocator.tensor_struct_bytes(tensor)
-        for size in self.kept:
-            allocator.keep(size)
-        for step in self.steps:
-            step(node, allocator)
+        for allocation in self.allocations:
+            if isinstance(allocation, int):
+                allocator.keep(allocation)
+            else:
+                allocation(node, allocator)
 
 
 class Kernel(NamedTuple):
@@ -84,10 +84,9 @@ def build_kernel(row: Mapping[str, Any]) -> Kernel:
     )
 
 
-def _phase(allocations: list[int | str], opens: str = "") -> Phase:
+def _phase(allocations: Iterable[int | str], opens: str = "") -> Phase:
     return Phase(
-        kept=tuple(each for each in allocations if isinstance(each, int)),
-        steps=tuple(find_step(each) for each in allocations if isinstance(each, str)),
+        allocations=tuple(each if isinstance(each, int) else find_step(each) for each in allocations),
         opens=tuple(map(_operands, opens.split())),
     )
 

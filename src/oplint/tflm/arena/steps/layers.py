@@ -105,6 +105,12 @@ def lstm_gates(node: Node, allocator: Allocator) -> None:
     allocator.request_scratch(node, *[batch * units * element_bytes(needed_input(node, 19))] * 4)
 
 
+def lstm_weight_scales(node: Node, allocator: Allocator) -> None:
+    for weights in filter(None, node.inputs[1:9]):
+        if weights.quantization and weights.quantization.per_axis:
+            _multipliers_and_shifts(allocator, len(weights.quantization.scales))
+
+
 def svdf_sums(node: Node, allocator: Allocator) -> None:
     batch, filters = allocator.input_dims(node, least_rank=1)[0], allocator.input_dims(node, 1, least_rank=1)[0]
     allocator.request_scratch(node, WORD * batch * filters)

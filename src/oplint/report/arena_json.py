@@ -1,0 +1,37 @@
+"""`oplint arena --format json`."""
+
+from typing import Any
+
+from oplint.findings import Arena, NodeMemory
+from oplint.graph import Model
+from oplint.report.json_ import dump
+from oplint.tables import Target
+from oplint.tflm.arena import fit
+
+
+def render(model: Model, target: Target, arena: Arena) -> str:
+    placed, peak = fit(arena, target), arena.peak
+    live = [{"name": name, "bytes": size} for name, size in arena.live_at_peak]
+    return dump(
+        {
+            "model": model.label,
+            "target": target.id,
+            "release": target.release,
+            "esp_nn": arena.esp_nn,
+            "minimum": arena.minimum,
+            "used": arena.used,
+            "activations": arena.activations,
+            "scratch": arena.scratch,
+            "persistent": arena.persistent,
+            "memory": placed.memory,
+            "flash": model.size_bytes,
+            "code": "\n".join(placed.code),
+            "caveats": list(arena.caveats),
+            "peak": peak and _node(peak) | {"tensors": live},
+            "nodes": [_node(row) for row in arena.by_node],
+        }
+    )
+
+
+def _node(row: NodeMemory) -> dict[str, Any]:
+    return {**row.node._asdict(), "op": row.op, "activations": row.activations, "scratch": row.scratch}

@@ -1,0 +1,144 @@
+"""A model's arena for a terminal: the answer, then what takes the memory."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from oplint.findings import Arena, NodeMemory
+from oplint.graph import Model
+from oplint.report.terminal import paragraph, plain
+from oplint.sizes import format_size
+from oplint.tables import Target
+from oplint.tflm.arena import fit, variable_count
+from oplint.wording import count, printable
+
+_MOST_ROWS = 72  # more nodes than this share rows
+_SHARED_ROWS = 40
+_MOST_TENSORS = 8
+_WIDEST_BAR, _NARROWEST_BAR = 50, 8
+_WIDEST_OP, _NARROWEST_OP = 24, 8
+_PEAK = " < peak"
+_ACTIVATIONS, _SCRATCH = "cyan", "yellow"
+_FIT_STYLES = {"internal": "green", "tight": "yellow", "psram": "yellow", "none": "red"}
+
+
+class _Row(NamedTuple):
+    nodes: str
+    largest: NodeMemory
+
+
+def draw(console: Console, model: Model, target: Target, arena: Arena) -> None:
+    placed = fit(arena, target)
+    release = f"release {target.release}, " if target.release else ""
+    paragraph(console, plain(model.label, "bold") + plain(f" on {target.id} ({release}esp-nn {arena.esp_nn})"))
+    console.line()
+    paragraph(console, plain(f"Minimum arena: {arena.minimum:,} bytes ({format_size(arena.minimum)})", "bold"))
+    console.line()
+    for line in placed.code:
+        console.print(plain(f"    {line}"), soft_wrap=True)
+    console.line()
+    _split(console, arena)
+    console.line()
+    paragraph(console, plain(placed.sentence, _FIT_STYLES.get(placed.memory, "")), label="RAM    ")
+    flash = f"{format_size(model.size_bytes)} ({model.size_bytes:,} bytes) for the model, if its array is const."
+    paragraph(console, plain(flash), label="Flash  ")
+    if handles := variable_count(model):
+        note = f"Includes MicroResourceVariables::Create(allocator, {handles}) and the variables' contents."
+        paragraph(console, plain(note), label="State  ")
+    for caveat in arena.caveats:
+        paragraph(console, plain(caveat, "yellow"), label="Note   ")
+    if peak := arena.peak:
+        console.line()
+        _chart(console, arena, peak)
+        console.line()
+        _live_tensors(console, arena, peak)
+
+
+def _split(console: Console, arena: Arena) -> None:
+    unused = arena.activations - (arena.peak.activations if arena.peak else 0)
+    rows = [
+        ("Activations", arena.activations, f"tensors{f', and {unused:,} that the plan leaves idle' if unused else ''}"),
+        ("Scratch", arena.scratch, "kernels' work buffers at the peak"),
+        ("Persistent", arena.persistent, "kernel data, variables and the interpreter's tables"),
+        ("Used", arena.used, "what arena_used_bytes() reports"),
+        ("Loading", arena.minimum - arena.used, "more for AllocateTensors(), and to round up to 16"),
+    ]
+    width = len(f"{arena.minimum:,}")
+    for title, size, meaning in rows:
+        figure = f"  {title:<11}  {size:>{width},}"
+        line = Text(figure, "bold" if title == "Used" else "")
+        if len(figure) + 2 + len(meaning) <= console.width:
+            line = Text.assemble(line, (f"  {meaning}", "dim"))
+        console.print(line, soft_wrap=True)
+
+
+def _chart(console: Console, arena: Arena, peak: NodeMemory) -> None:
+    solid, shaded = ("#", "+") if console.options.ascii_only else ("█", "░")
+    rows = _rows(arena.by_node)
+    title = Text.assemble(("Memory by node", "bold"), "  ", (solid, _ACTIVATIONS), " activations")
+    if any(row.largest.scratch for row in rows):
+        title += Text.assemble("  ", (shaded, _SCRATCH), " scratch")
+    paragraph(console, title)
+    if len(rows) < len(arena.by_node):
+        paragraph(console, plain(f"Each row is the largest of its nodes; JSON has all {len(arena.by_node):,}.", "dim"))
+
+    nodes_width, size_width = max(len(row.nodes) for row in rows), len(f"{peak.live:,}")
+    room = console.width - nodes_width - size_width - len(_PEAK) - 5  # the indent and the gaps
+    op_width = min(max(len(row.largest.op) for row in rows), _WIDEST_OP, max(room - 2 * _NARROWEST_BAR, _NARROWEST_OP))
+    bar_width = min(max(room - op_width, _NARROWEST_BAR), _WIDEST_BAR)
+    for nodes, memory in rows:
+        length = _scaled(memory.live, peak.live, bar_width)
+        scratch = min(_scaled(memory.scratch, peak.live, bar_width), length)
+        line = Text.assemble(
+            (f"  {nodes:>{nodes_width}} ", "dim"),
+            f"{printable(memory.op):{op_width}.{op_width}} {memory.live:>{size_width},} ",
+            (solid * (length - scratch), _ACTIVATIONS),
+            (shaded * scratch, _SCRATCH),
+            (_PEAK if memory is peak else "", "bold"),
+        )
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
+
+def _rows(by_node: Sequence[NodeMemory]) -> list[_Row]:
+    each = 1 if len(by_node) <= _MOST_ROWS else -(-len(by_node) // _SHARED_ROWS)
+    groups = (by_node[start : start + each] for start in range(0, len(by_node), each))
+    return [
+        _Row("-".join(dict.fromkeys((_number(group[0]), _number(group[-1])))), max(group, key=lambda row: row.live))
+        for group in groups
+    ]
+
+
+def _number(memory: NodeMemory) -> str:
+    graph, index, _ = memory.node
+    return f"{graph}:{index}" if graph else str(index)
+
+
+def _scaled(size: int, largest: int, width: int) -> int:
+    """Anything above nothing gets a mark."""
+    return size and max(round(size * width / largest), 1)
+
+
+def _live_tensors(console: Console, arena: Arena, peak: NodeMemory) -> None:
+    paragraph(console, plain("Live at the peak", "bold") + plain(f"  node {_number(peak)}, {peak.op}"))
+    shown, others = arena.live_at_peak[:_MOST_TENSORS], arena.live_at_peak[_MOST_TENSORS:]
+    width = len(f"{peak.live:,}")
+    rows = [(size, Text(_shortened(name or "(unnamed)", console.width - width - 4))) for name, size in shown]
+    if others:
+        rows.append((sum(size for _, size in others), Text(count(len(others), "smaller tensor"), "dim")))
+    if peak.scratch:
+        rows.append((peak.scratch, Text("(scratch)", _SCRATCH)))
+    for size, name in rows:
+        console.print(Text.assemble(f"  {size:>{width},}  ", name), soft_wrap=True)
+
+
+def _shortened(name: str, width: int) -> str:
+    """The converter joins the names of fused layers, so the ends say the most."""
+    name = printable(name)
+    if cell_len(name) <= width:
+        return name
+    half = max((width - 3) // (2 if name.isascii() else 4), 1)
+    return f"{name[:half]}...{name[-half:]}"
