@@ -14,6 +14,10 @@ from oplint.tables import Target
 def check_model(model: Model, target: Target) -> Result:
     vocabulary = target.header.vocabulary
     lowered, refusals = lower(model, vocabulary, lambda node: _is_judged_directly(node, target))
+    if target.host:
+        from oplint.check.placement import prepare
+
+        lowered = prepare(lowered, target)
     links = Links(lowered)
     judgements = {node: judge(node, target, links) for node in lowered.nodes if not _is_data(node, target)}
     doubts = (Finding("undetermined", None, f"model-{n}", why, fix) for n, (why, fix) in enumerate(model.doubts))

@@ -87,7 +87,8 @@ def _nearest(rows: Sequence[Signature], view: NodeView) -> list[Signature]:
     """The rows that the fewest operands miss."""
 
     def misses(row: Signature) -> int:
-        return sum(not _dtypes_of(view, [operand]) <= set(allowed) for operand, allowed in row.dtypes.items())
+        wrong = sum(not _dtypes_of(view, [operand]) <= set(allowed) for operand, allowed in row.dtypes.items())
+        return wrong + (0 if row.dtypes else len(view.node.inputs) + 1)  # a row with no dtypes offers none to aim for
 
     fewest = min(map(misses, rows), default=0)
     return [row for row in rows if misses(row) == fewest][:4]

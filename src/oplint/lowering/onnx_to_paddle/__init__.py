@@ -1,0 +1,87 @@
+"""ONNX to Paddle, as X2Paddle 1.6.0 does it with paddlepaddle 2.6.2.
+
+`rules/lowerings/onnx_to_paddle.toml` holds the one-to-one mappings and words every problem. Ops that become several
+are in the modules here. What Paddle-Lite's `opt` then does depends on the target, and is in `opt_passes`.
+"""
+
+from dataclasses import replace
+
+from oplint.graph import Graph, Model, Node, Tensor
+from oplint.lowering import Keep, Lowered
+from oplint.lowering.onnx_to_paddle import arithmetic, indexing, layers, movement, padding, resizing, windows
+from oplint.lowering.onnx_to_paddle.patterns import fuse_patterns
+from oplint.lowering.onnx_to_paddle.rulebook import Mapped, rulebook
+from oplint.lowering.onnx_to_paddle.site import Conversion, Expansion, Refused, Site
+from oplint.lowering.rewiring import present, rewire
+
+EXPANSIONS: dict[str, Expansion] = {
+    op: expansion
+    for module in (arithmetic, indexing, layers, movement, padding, resizing, windows)
+    for op, expansion in module.expansions.items()
+}
+
+
+def lower(model: Model, keep: Keep) -> Lowered:
+    conversion = Conversion(model)
+    first = next((node for node in model.nodes if node.vocabulary == "onnx" and not keep(node)), None)
+    if first and model.format == "onnx" and model.version < rulebook().oldest_opset:
+        conversion.report("old-opset", first, f"opset {model.version}")
+    if first and not model.graphs[0].inputs:
+        conversion.report("no-inputs", first)
+    graphs = [_convert_graph(graph, conversion, keep) for graph in model.graphs]
+    converted = _without_dead_ops(replace(model, graphs=tuple(graphs)), conversion.needed)
+    return Lowered(fuse_patterns(converted, conversion), conversion.findings())
+
+
+def _convert_graph(graph: Graph, conversion: Conversion, keep: Keep) -> Graph:
+    nodes: list[Node] = []
+    for node in graph.nodes:
+        node = rewire(node, conversion.bypassed) if conversion.bypassed and node.op != "Dropout" else node
+        if node.vocabulary != "onnx" or keep(node):
+            conversion.needed.update(present(node.outputs))
+            nodes.append(node)
+            continue
+        site = Site(node, conversion)
+        try:
+            _convert_node(site)
+        except Refused:
+            conversion.needed.update(present(node.inputs))
+        else:
+            nodes += site.finish()
+    outputs = tuple(conversion.bypassed.get(tensor, tensor) for tensor in graph.outputs)
+    return replace(graph, nodes=tuple(nodes), outputs=outputs)
+
+
+def _convert_node(site: Site) -> None:
+    node, rules = site.node, rulebook()
+    if node.custom:
+        site.refuse("other-domain")
+    mapped = rules.mapped.get(node.op)
+    if mapped is None and node.op not in EXPANSIONS:
+        site.refuse(rules.unmapped.get(node.op, "no-mapping"))
+    site.check_listed_problems()
+    if mapped:
+        _map(site, mapped)
+    else:
+        EXPANSIONS[node.op](site)
+
+
+def _map(site: Site, mapped: Mapped) -> None:
+    attributes = site.node.attributes
+    renamed = {new: attributes[old] for old, new in mapped.renamed.items() if old in attributes}
+    inputs = [site.input(position) for position in range(mapped.inputs)]
+    site.emit(mapped.op, *inputs, out=site.output(), **mapped.attributes, **renamed)
+
+
+def _without_dead_ops(model: Model, needed: set[Tensor]) -> Model:
+    """Paddle saves only what the outputs depend on. Ops ahead of a refused one stay, so that they are judged too."""
+    live: set[Tensor | None] = {*needed, *(tensor for graph in model.graphs for tensor in graph.outputs)}
+    graphs = []
+    for graph in reversed(model.graphs):  # a body comes after the graph whose tensors it reads
+        kept = []
+        for node in reversed(graph.nodes):
+            if any(output in live for output in present(node.outputs)):
+                kept.append(node)
+                live.update(node.inputs)
+        graphs.append(replace(graph, nodes=tuple(reversed(kept))))
+    return replace(model, graphs=tuple(reversed(graphs)))

@@ -1,0 +1,55 @@
+"""Replacing several Paddle ops by one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from oplint.graph import Model, Node, Tensor, Value
+from oplint.lowering.rewiring import present, readers_of
+
+
+class Fuser:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._readers = readers_of(model)
+        self.producers = {tensor: node for node in model.nodes for tensor in present(node.outputs)}
+        self._changes: dict[Node, Node | None] = {}
+
+    def readers(self, tensor: Tensor | None) -> Sequence[Node | None]:
+        """None stands for a graph output."""
+        return self._readers.get(tensor, ()) if tensor else ()
+
+    def only_reader(self, node: Node | None, *ops: str) -> Node | None:
+        """The one node that reads this node's output, if it is one of `ops` and is not fused yet."""
+        readers = self.readers(node.output()) if node else ()
+        reader = readers[0] if len(readers) == 1 else None
+        return reader if reader and reader.op in ops and reader not in self._changes else None
+
+    def source(self, node: Node | None, position: int, op: str, readers: int = 1) -> Node | None:
+        """The `op` that writes this input, if just so many nodes read it."""
+        tensor = node.input(position) if node else None
+        producer = self.producers.get(tensor) if tensor else None
+        return producer if producer and producer.op == op and len(self.readers(tensor)) == readers else None
+
+    def is_fused(self, node: Node) -> bool:
+        return node in self._changes
+
+    def fuse(self, parts: Sequence[Node], op: str, inputs: Iterable[Tensor | None], **attributes: Value) -> Node:
+        """The new op takes the place of the last part, where all its inputs exist."""
+        last = parts[-1]
+        origins = tuple(dict.fromkeys(root for part in parts for root in part.roots))
+        fused = replace(last, op=op, inputs=tuple(inputs), attributes=attributes, origins=origins)
+        self._changes.update(dict.fromkeys(parts))
+        self._changes[last] = fused
+        return fused
+
+    def drop(self, node: Node) -> None:
+        self._changes[node] = None
+
+    def result(self) -> Model:
+        if not self._changes:
+            return self._model
+        graphs = (
+            replace(graph, nodes=tuple(filter(None, (self._changes.get(node, node) for node in graph.nodes))))
+            for graph in self._model.graphs
+        )
+        return replace(self._model, graphs=tuple(graphs))
