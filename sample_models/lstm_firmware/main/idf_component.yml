@@ -1,0 +1,2 @@
+dependencies:
+  espressif/esp-tflite-micro: "^1.4.0"

@@ -1,0 +1,162 @@
+"""Statements. Where a condition is only known at run time, every arm is walked, each under its guard."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from oplint.tflm.firmware.code import NOTHING, Code
+from oplint.tflm.firmware.expressions import two_way
+from oplint.tflm.firmware.knowledge import API, REGISTRATION, RULES, RUNTIME_WORDS
+from oplint.tflm.firmware.machine import Break, Leave, Machine, stop_setup
+from oplint.tflm.firmware.objects import new_cell
+from oplint.tflm.firmware.records import Doubt, Location
+from oplint.tflm.firmware.values import UNKNOWN, Branch, Number, Value, names_of, statuses_of, truth
+
+_SUCCESS = {"true", "0", *(name for name, value in RULES["constants"].items() if value == 0)}
+
+
+def sequence(machine: Machine, code: Code) -> Value:
+    value: Value = UNKNOWN
+    for part in code.parts:
+        value = machine.run(part)
+    return value
+
+
+def block(machine: Machine, code: Code) -> Value:
+    with machine.block():
+        return sequence(machine, code)
+
+
+def declare(machine: Machine, code: Code) -> Value:
+    if "extern" in code.marks or ("function" in code.marks and code.parts[1] is NOTHING):
+        return UNKNOWN
+    key = (machine.frame.function, code)
+    cell = machine.statics.get(key) if "static" in code.marks else None
+    if cell is None or (cell.read(machine.guards) is None and code.parts[1] is not NOTHING):
+        cell = new_cell(machine, code, local=True)
+        if "static" in code.marks:
+            machine.statics[key] = cell
+    machine.frame.blocks[-1][code.name] = cell
+    return cell.read(machine.guards) or UNKNOWN
+
+
+def alias(machine: Machine, code: Code) -> Value:
+    machine.frame.aliases[code.name] = code.parts[0]
+    return UNKNOWN
+
+
+def conditional(machine: Machine, code: Code) -> Value:
+    with machine.block():
+        condition = machine.run(code.parts[0])
+        decided = truth(condition)
+        _note_checks(machine, condition, code.parts[1:] if decided is None else [code.parts[2 if decided else 1]])
+        if any(REGISTRATION.fullmatch(each.name) or each.kind == "assign" for each in _within(code.parts[1:])):
+            machine.names |= names_of(condition) if machine.frame.function in machine.program.relevant else set()
+        if decided is None:
+            _walk_arms(machine, two_way(f"`{code.name}`", code), [[part] for part in code.parts[1:]])
+        else:
+            machine.run(code.parts[1 if decided else 2])
+    return UNKNOWN
+
+
+def _note_checks(machine: Machine, condition: Value, on_failure: Sequence[Code]) -> None:
+    """If `condition` tests Add calls, note what their failure would do."""
+    statuses = statuses_of(condition)
+    for each in _within(on_failure) if statuses else ():
+        endless = each.kind == "loop" and (each.parts[0] is NOTHING or each.name in ("1", "true"))
+        if endless or (each.kind == "name" and each.last_name in API["halts"]) or each.name in API["halts"]:
+            stop_setup(statuses)
+        elif each.kind == "return":
+            machine.frame.checked += statuses
+
+
+def _within(codes: Sequence[Code]) -> Iterator[Code]:
+    pending = list(codes)
+    while pending:
+        code = pending.pop()
+        yield code
+        pending += code.parts
+
+
+def _walk_arms(machine: Machine, branch: Branch, arms: Sequence[Sequence[Code]], in_switch: bool = False) -> None:
+    """Firmware is assumed to get past its error exits. Any other early exit puts what follows under a guard."""
+    staying, exits, rest_is_conditional = [], list[Leave | Break](), False
+    for number, arm in enumerate(arms):
+        events = machine.events
+        try:
+            with machine.under(machine.guards | {(branch, number)}), suppress(*[Break] * in_switch):
+                for code in arm:
+                    machine.run(code)
+            staying.append(number)
+        except (Leave, Break) as leaving:
+            exits.append(leaving)
+            failure = leaving.failure if isinstance(leaving, Leave) else False
+            if failure is None:
+                failure = any(each.kind == "call" for each in _within(arm))  # it logs, then returns
+            rest_is_conditional |= not failure or machine.events > events
+    if not staying:
+        raise exits[-1]
+    if rest_is_conditional and len(staying) == 1:
+        machine.guards |= {(branch, staying[0])}
+
+
+def loop(machine: Machine, code: Code) -> Value:
+    """Walks the body once, with the counter unknown."""
+    condition, update, body = code.parts
+    with machine.block():
+        entered = truth(machine.run(condition)) if condition is not NOTHING else True
+        repeats = code.name != "once"
+        machine.frame.loops += repeats
+        try:
+            with machine.under(machine.guards), suppress(Break):
+                machine.run(update)
+                if entered:
+                    machine.run(body)
+                elif entered is None:
+                    _walk_arms(machine, two_way(f"`{code.name}`", code), [[body], []])
+        finally:
+            machine.frame.loops -= repeats
+    return UNKNOWN
+
+
+def switch(machine: Machine, code: Code) -> Value:
+    subject = machine.run(code.parts[0])
+    cases = [each for each in code.parts[1:] if each.kind == "case" and each.parts]
+    arms = [[statement for case in cases[start:] for statement in case.parts[1:]] for start in range(len(cases))]
+    labels = [machine.run(case.parts[0]) for case in cases]
+    default = next((arm for arm, case in zip(arms, cases, strict=True) if case.parts[0] is NOTHING), None)
+    numbered = {label.value: arm for label, arm in zip(labels, arms, strict=True) if isinstance(label, Number)}
+    with machine.block():
+        if isinstance(subject, Number) and len(numbered) + (default is not None) == len(cases):
+            machine.names |= subject.names if machine.frame.function in machine.program.relevant else set()
+            with suppress(Break):
+                sequence(machine, Code("sequence", parts=tuple(numbered.get(subject.value, default or []))))
+        else:
+            conditions = [f"`{code.name}` is {case.parts[0].name or 'anything else'}" for case in cases]
+            if default is None:
+                conditions, arms = [*conditions, f"`{code.name}` matches no case"], [*arms, []]
+            _walk_arms(machine, Branch(tuple(conditions), code.at), arms, in_switch=True)
+    return UNKNOWN
+
+
+def leave(machine: Machine, code: Code) -> Value:
+    result = code.parts[0]
+    if result is NOTHING:
+        raise Leave(None)
+    value = machine.run(result)
+    machine.frame.returned.append((machine.guards, value))
+    raise Leave(result.last_name not in _SUCCESS and not statuses_of(value))
+
+
+def stop(machine: Machine, code: Code) -> Value:
+    raise Break
+
+
+def broken(machine: Machine, code: Code) -> Value:
+    if RUNTIME_WORDS.search(code.name) or any(each.name and each.name in code.name for each in machine.resolvers):
+        machine.doubts.append(unparsed(machine.place(code.at)))
+    return sequence(machine, code)
+
+
+def unparsed(at: Location) -> Doubt:
+    fix = "Give --firmware the headers that define the macros on this line, or correct its syntax."
+    return Doubt("syntax", "the code here could not be parsed", at, fix)
