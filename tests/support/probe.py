@@ -28,6 +28,12 @@ EITHER = object()
 UNCHECKED = object()  # as `reference`: nothing says what the values should be
 RELATIVE_TOLERANCE = 1e-4
 RUNTIMES = {"tflm": ("tflite_micro", "tflite-micro"), "litert": ("ai_edge_litert", "ai-edge-litert")}
+WORKER_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # forking is only safe without threads
+    "MALLOC_PERTURB_": "255",  # glibc then zeroes each arena, so no probe sees what the last one left
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),  # reusing the heap is faster than mapping an arena each time
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 class Run(NamedTuple):
@@ -205,8 +211,7 @@ def _worker(runtime):
         [sys.executable, "-P", str(Path(__file__).with_name("probe_worker.py")), runtime],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        # Forking is only safe without threads. A fixed threshold gives every run a freshly mapped, zeroed arena.
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": str(1 << 20)},
+        env=os.environ | WORKER_ENVIRONMENT,
     )
     atexit.register(worker.communicate)
     return worker

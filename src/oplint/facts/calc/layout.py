@@ -1,10 +1,10 @@
-"""Facts about TFLite's data-movement ops. TensorFlow Lite Micro never resizes a tensor, so stored shapes must be right."""
+"""Facts about TFLite's data-movement ops, whose stored shapes TensorFlow Lite Micro takes on trust."""
 
 from math import floor, prod
 
 from oplint.facts.calc import fact
-from oplint.facts.calc._index_values import index_values
 from oplint.facts.calc._output_shapes import RULES, Operands
+from oplint.facts.index_values import index_values
 from oplint.facts.view import NodeView
 from oplint.graph import Shape
 

@@ -1,9 +1,17 @@
-"""Whole-model diagnosis for TensorFlow Lite Micro."""
+"""Names the export setting behind many findings, and adds those that no one node shows."""
 
+from oplint.check.gather import arrange
 from oplint.findings import Finding
 from oplint.graph import Model
 from oplint.tables import Target
+from oplint.tflm.diagnosis.whole_model import count_variables, model_findings
 
 
 def diagnose(model: Model, target: Target, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    return findings
+    if any(finding.severity == "error" for finding in findings):
+        from oplint.tflm.diagnosis.causes import name_causes
+
+        findings = name_causes(model, target, findings)
+    return arrange(
+        [*(count_variables(model, finding) for finding in findings), *model_findings(model, target, findings)]
+    )

@@ -1,0 +1,37 @@
+"""The wording in `rules/advice/`, each file read on first use."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from oplint.bundled import bundled_toml
+from oplint.findings import Finding, refs
+from oplint.graph import Node
+from oplint.tables import Target
+from oplint.tables.records import Span
+
+
+class Advice(NamedTuple):
+    name: str
+    keys: dict[str, Any]
+    fix: str
+
+    def applies_to(self, target: Target) -> bool:
+        since, setting = self.keys.get("since"), self.keys.get("setting")
+        is_released = since not in target.header.releases or target.covers(Span(since))
+        return is_released and (setting is None or setting in target.header.settings)
+
+    def reword(self, finding: Finding, target: Target) -> Finding:
+        """The same finding, put down to this cause."""
+        source = target.cite(self.keys["source"]) if "source" in self.keys else finding.source
+        allowed = self.keys.get("allowed", finding.allowed)
+        message = self.keys["message"]
+        return replace(finding, message=message, fix=self.fix, allowed=allowed, group=self.name, source=source)
+
+    def finding(self, target: Target, op: str | None = None, nodes: Iterable[Node] = (), found: str = "") -> Finding:
+        return self.reword(Finding(self.keys["code"], op, self.name, "", nodes=refs(nodes), found=found), target)
+
+
+def advice_on(topic: str) -> dict[str, Advice]:
+    sections = bundled_toml(f"advice/tflm_{topic}.toml")
+    return {name: Advice(name, keys, sections[keys.get("fix_like", name)]["fix"]) for name, keys in sections.items()}

@@ -1,0 +1,134 @@
+"""Puts the errors of many ops down to the one export setting or compiler that caused them."""
+
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from oplint.facts.index_values import index_values
+from oplint.facts.view import Links
+from oplint.findings import Finding
+from oplint.graph import Model, Node, Tensor
+from oplint.tables import Target
+from oplint.tflm.diagnosis.advice import Advice, advice_on
+
+_NARROW_WEIGHTS = ("int8", "uint8", "int4")
+
+
+def name_causes(model: Model, target: Target, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    export = _Export(model, target, findings)
+    causes = ((finding, export.cause(finding) if finding.severity == "error" else None) for finding in findings)
+    return tuple(advice.reword(finding, target) if advice else finding for finding, advice in causes)
+
+
+class _Export:
+    """What the file shows of how it was made."""
+
+    def __init__(self, model: Model, target: Target, findings: tuple[Finding, ...]) -> None:
+        self._model = model
+        self._target = target
+        self._findings = findings
+        self._links = Links(model)
+        open_axes = {axis for tensor in model.graphs[0].inputs for axis in tensor.open_dims}
+        self._open_batch = 0 in open_axes
+        self._only_batch_is_open = open_axes == {0}
+
+    def cause(self, finding: Finding) -> Advice | None:
+        nodes = [self._model.graphs[ref.graph].nodes[ref.index] for ref in finding.nodes]
+        if not nodes:
+            return None
+        if finding.code in ("flex-op", "custom-op"):
+            return self._producer(nodes[0])
+        if self._has_tensor_lists and self._serves_tensor_lists(finding, nodes):
+            return advice_on("exports")["beside-tensor-lists"]
+        name = _weight_format(finding, nodes) or self._open_size(finding, nodes)
+        return advice_on("exports")[name] if name else None
+
+    def _producer(self, node: Node) -> Advice | None:
+        if self._target.entry(node.vocabulary, node.op):
+            return None  # a table's own words come first
+        for advice in advice_on("custom_ops").values():
+            fits_export = self._open_batch or not advice.keys.get("open_batch")
+            if fits_export and any(fnmatchcase(node.op, pattern) for pattern in advice.keys["ops"]):
+                return advice
+        return None
+
+    @cached_property
+    def _has_tensor_lists(self) -> bool:
+        return any(node.custom and "TensorList" in node.op for node in self._model.nodes)
+
+    def _serves_tensor_lists(self, finding: Finding, nodes: Sequence[Node]) -> bool:
+        """The loop that carries the lists, and the initial state that is sized from the batch."""
+        return all(_has_dtype(node, "variant") for node in nodes) or self._open_size(finding, nodes) is not None
+
+    @cached_property
+    def _growing_loops(self) -> set[int]:
+        bodies = {graph for node in self._model.nodes if node.op == "WHILE" for graph in node.subgraphs}
+        return {ref.graph for each in self._findings if each.cause == "run-time-size" for ref in each.nodes} & bodies
+
+    def _open_size(self, finding: Finding, nodes: Sequence[Node]) -> str | None:
+        is_about_shapes = finding.group == "stored-shape" or finding.cause in ("stored-shape", "subgraph-shapes")
+        if (is_about_shapes or finding.cause == "run-time-size") and all(map(self._is_in_growing_loop, nodes)):
+            return "growing-loop"
+        if not self._only_batch_is_open or not all(map(_has_open_operand, nodes)):
+            return None
+        if finding.cause == "constant-operand" and all(map(self._has_only_shape_arithmetic, nodes)):
+            return "open-batch-refused"
+        if not is_about_shapes:
+            return None
+        if finding.op in ("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"):
+            return "open-batch-dilation"
+        return "open-batch-wrong" if finding.code == "wrong-result" else "open-batch-refused"
+
+    def _is_in_growing_loop(self, node: Node) -> bool:
+        return not self._growing_loops.isdisjoint((node.graph, *node.subgraphs))
+
+    def _has_only_shape_arithmetic(self, node: Node) -> bool:
+        computed = [each for each in node.inputs if each and not each.constant and each.dtype in ("int32", "int64")]
+        return all(None not in index_values(each, self._links) for each in computed)
+
+
+def _operands(node: Node) -> list[Tensor]:
+    return [tensor for tensor in (*node.inputs, *node.outputs) if tensor]
+
+
+def _has_dtype(node: Node, dtype: str) -> bool:
+    return any(tensor.dtype == dtype for tensor in _operands(node))
+
+
+def _has_open_operand(node: Node) -> bool:
+    return any(tensor.open_dims for tensor in _operands(node))
+
+
+def _is_hybrid(node: Node) -> bool:
+    output = node.output()
+    weights = any(
+        each and each.constant and each.quantization and each.dtype in _NARROW_WEIGHTS for each in node.inputs
+    )
+    activations = any(each and not each.constant and each.dtype == "float32" for each in node.inputs)
+    return weights and activations and output is not None and output.dtype == "float32"
+
+
+def _expands_float16(node: Node) -> bool:
+    return node.op == "DEQUANTIZE" and _has_dtype(node, "float16")
+
+
+def _computes_in_uint8(node: Node) -> bool:
+    """A model with only uint8 inputs and outputs has a QUANTIZE at each end, and computes in int8."""
+    return all(each and each.dtype == "uint8" and each.quantization for each in (node.output(), _data_input(node)))
+
+
+def _data_input(node: Node) -> Tensor | None:
+    return next((each for each in node.inputs if each and each.dtype != "int32"), None)
+
+
+_WEIGHT_FORMATS: dict[str, Callable[[Node], bool]] = {
+    "hybrid-weights": _is_hybrid,
+    "float16-weights": _expands_float16,
+    "legacy-uint8": _computes_in_uint8,
+}
+
+
+def _weight_format(finding: Finding, nodes: Sequence[Node]) -> str | None:
+    if finding.code != "unsupported-dtype" and not finding.cause.startswith("dtypes:"):
+        return None
+    return next((name for name, shows in _WEIGHT_FORMATS.items() if all(map(shows, nodes))), None)
