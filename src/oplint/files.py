@@ -34,9 +34,17 @@ def unicode_encoding(head: bytes) -> str | None:
 
 def decode_text(data: bytes) -> str:
     """Decode UTF-8, UTF-16, GBK or Latin-1, and end every line with a plain newline."""
-    encoding = unicode_encoding(data)
+    encoding = unicode_encoding(data) or _utf16_beyond_ascii(data[:4096])
     text = data.decode(encoding, "replace") if encoding else _decode_unmarked(data)
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _utf16_beyond_ascii(head: bytes) -> str | None:
+    """Chinese text in unmarked UTF-16 has fewer zero bytes than English, and a few of them on the other side."""
+    even, odd = head[::2].count(0), head[1::2].count(0)
+    if max(even, odd) < max(len(head) / 10, 8 * min(even, odd), 4):
+        return None
+    return "utf-16-le" if odd > even else "utf-16-be"
 
 
 def _decode_unmarked(data: bytes) -> str:
