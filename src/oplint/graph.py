@@ -73,6 +73,7 @@ class Node:
     intermediates: tuple[Tensor, ...] = ()
     custom_options_bytes: int = 0
     origins: tuple["Node", ...] = ()  # on a converted or fused node: the file's nodes that it stands for
+    advice: str = ""  # on a converted node: how to do without its op, in the terms of the user's format
 
     @property
     def roots(self) -> tuple["Node", ...]:

@@ -29,6 +29,8 @@ def gather(judgements: Mapping[Node, Judgement], target: Target, links: Links) -
 
 def _finding(op: str, members: list[tuple[Node, Problem]], target: Target, links: Links) -> Finding:
     node, problem = members[0]
+    if node.advice and problem.cause == "no-kernel":
+        problem = problem._replace(fix=node.advice)
     converted = node.op != op
     cure = _curing_release(members, target, links) if problem.is_error else None
     upgrade = f"Upgrade to release {cure} or later, which runs it." if cure else ""

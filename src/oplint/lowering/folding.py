@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import zip_longest
 
 from oplint.graph import Model, Node, Tensor
 from oplint.lowering.rewiring import drop_unread, present, rebuilt, rewire
 from oplint.readers.onnx.known import Known
+from oplint.readers.onnx.moves import history, mirror_moved
 
 _RANDOM = frozenset(
     ("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial")
@@ -14,16 +16,22 @@ _READ_ONLY_THE_SHAPE = ("Shape", "Size")
 
 
 def fold_constants(
-    model: Model, *, spare: Callable[[Node], bool] = lambda _: False, shapes: bool = True, branches: bool = False
+    model: Model,
+    *,
+    spare: Callable[[Node], bool] = lambda _: False,
+    shapes: bool = True,
+    branches: bool = False,
+    shapes_fixed_later: bool = False,
 ) -> Model:
     """The model without the nodes whose results are known before it runs. Their readers get constants instead.
 
     A node folds when all its inputs are constant. With `shapes`, so does arithmetic on the dimensions that are static.
     With `branches`, an If on a known condition gives way to its branch. Nodes that `spare` accepts never fold: spare
     DequantizeLinear, or run `fuse_qdq` first, to keep quantised weights quantised. The nodes that stay keep their
-    `graph`, `index` and `name`.
+    `graph`, `index` and `name`. With `shapes_fixed_later`, arithmetic on open dimensions folds too, to constants whose
+    contents are unknown.
     """
-    folder = _Folder(model, spare, shapes, branches)
+    folder = _Folder(model, spare, shapes, branches, shapes_fixed_later)
     graphs = list(model.graphs)
     pending = [0]
     while pending:
@@ -35,9 +43,21 @@ def fold_constants(
     return drop_unread(replace(model, graphs=tuple(graphs)), lambda node: node.output() in folder.partial)
 
 
+def _with_moved_attributes(node: Node) -> Node:
+    """An operand that has just become a constant is an attribute too, as it would be in the file."""
+    if node.vocabulary != "onnx" or node.op not in history()["moved"]:
+        return node
+    attributes = dict(node.attributes)
+    mirror_moved(node.op, node.version, node.name, attributes, list(node.inputs), node.attributes)
+    return replace(node, attributes=attributes)
+
+
 class _Folder:
-    def __init__(self, model: Model, spare: Callable[[Node], bool], shapes: bool, branches: bool) -> None:
+    def __init__(
+        self, model: Model, spare: Callable[[Node], bool], shapes: bool, branches: bool, fixed_later: bool
+    ) -> None:
         self._model, self._spare, self._shapes, self._branches = model, spare, shapes, branches
+        self._fixed_later = fixed_later
         self.swaps: dict[Tensor, Tensor] = {}
         self.partial: dict[Tensor | None, Known] = {}
 
@@ -45,6 +65,7 @@ class _Folder:
         kept: list[Node] = []
         for original in self._model.graphs[graph].nodes:
             node = rewire(original, self.swaps)
+            node = node if node is original else _with_moved_attributes(node)
             if node.vocabulary != "onnx" or node.custom or node.op in _RANDOM or self._spare(original):
                 kept.append(node)
             elif (branch := self._taken_branch(node)) is not None:
@@ -66,7 +87,11 @@ class _Folder:
         inputs, outputs = present(node.inputs), present(node.outputs)
         if not inputs:
             return node.op == "Constant"
-        constant = all(operand.constant for operand in inputs)
+        if any(output.dtype is None for output in outputs):  # nothing could run an op that nothing defines
+            return False
+        constant = all(operand.constant for operand in inputs) or (
+            self._fixed_later and node.op in _READ_ONLY_THE_SHAPE
+        )
         on_shapes = self._shapes and (
             node.op in _READ_ONLY_THE_SHAPE or all(operand.constant or operand in self.partial for operand in inputs)
         )
@@ -79,6 +104,8 @@ class _Folder:
             return False
         for output, result in zip(outputs, results, strict=True):
             self.swaps[output] = replace(output, constant=True, value=result.numbers)
+            if result.numbers is None and result.value is not None:
+                self.partial[self.swaps[output]] = result
         return True
 
     def _evaluate(self, node: Node, outputs: list[Tensor]) -> list[Known]:
@@ -88,9 +115,7 @@ class _Folder:
         values = evaluate(
             node.op, node.attributes, [self._known(operand) if operand else None for operand in node.inputs], results
         )
-        return [result._replace(value=value) for result, value in zip(results, values, strict=False)] + results[
-            len(values) :
-        ]
+        return [result._replace(value=value) for result, value in zip_longest(results, values)]
 
     def _known(self, tensor: Tensor) -> Known:
         if tensor in self.partial:

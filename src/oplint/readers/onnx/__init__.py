@@ -1,6 +1,6 @@
 """Reads an ONNX file into the op list, without loading its weights.
 
-`known` and `evaluate` need no `onnx` import, so converters may use them on any model.
+`known`, `moves` and `evaluate` need no `onnx` import, so converters may use them on any model.
 """
 
 from typing import BinaryIO

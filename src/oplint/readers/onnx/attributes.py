@@ -1,21 +1,16 @@
-"""Makes a node look the same at every opset: defaults filled in, and moved attributes visible both ways."""
+"""The attribute values that a node has without spelling them out."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from oplint.bundled import bundled_toml
 from oplint.graph import Tensor, Value
+from oplint.readers.onnx.moves import Attributes, history
 from oplint.readers.onnx.open_shapes import REDUCTIONS
 from oplint.readers.onnx.protos import read_attribute
 from oplint.readers.onnx.schemas import NEWEST_OPSET, find_schema
 
-Attributes: TypeAlias = dict[str, Value]
 Operands: TypeAlias = Sequence[Tensor | None]
-
-
-def _history() -> dict[str, Any]:
-    return bundled_toml("formats/onnx_opsets.toml")
 
 
 @lru_cache(maxsize=4096)
@@ -27,49 +22,10 @@ def schema_defaults(domain: str, op: str, opset: int) -> Mapping[str, Value]:
         for name, attribute in schema.attributes.items() if schema else ():
             if (value := read_attribute(attribute.default_value)) is not None:
                 defaults[name] = value
-    implied = None if domain else _history()["implied"].get(op)
+    implied = None if domain else history()["implied"].get(op)
     if implied and opset < implied.get("before", opset + 1):
         defaults.update(implied["attributes"])
     return defaults
-
-
-def newest_positions(op: str, opset: int, names: list[str]) -> list[str]:
-    """Leave a gap for an input that a later opset inserted."""
-    inserted = _history()["inserted"].get(op)
-    if inserted and opset < inserted["since"] and len(names) == inserted["position"] + 1:
-        return [*names[:-1], "", names[-1]]
-    return names
-
-
-def mirror_moved(
-    op: str,
-    opset: int,
-    node_name: str,
-    attributes: Attributes,
-    inputs: list[Tensor | None],
-    defaults: Mapping[str, Value],
-) -> None:
-    """Give each attribute that became an input both forms. `attributes` holds only what the file wrote."""
-    for move in _history()["moved"].get(op, ()):
-        position, names = move["position"], move["names"]
-        operand = inputs[position] if position < len(inputs) else None
-        value = next((attributes[name] for name in names if name in attributes), None)
-        if operand is not None and operand.value is not None:
-            value = operand.value[0] if move.get("scalar") and operand.value else operand.value
-        elif operand is not None:
-            value = None
-        elif value is not None and opset < move["since"]:
-            numbers = tuple(
-                item for item in (value if isinstance(value, tuple) else (value,)) if not isinstance(item, str)
-            )
-            dtype = move.get("dtype") or (inputs[0].dtype if inputs and inputs[0] else None)
-            shape = () if move.get("scalar") and not move.get("boxed") else (len(numbers),)
-            inputs += [None] * (position + 1 - len(inputs))
-            inputs[position] = Tensor(f"{node_name}:{names[0]}", dtype, shape, constant=True, value=numbers)
-        elif value is None:
-            value = defaults.get(names[0], move.get("default"))
-        if value is not None:
-            attributes.update(dict.fromkeys(names, value))
 
 
 def derived_defaults(op: str, attributes: Attributes, inputs: Operands) -> Attributes:

@@ -6,10 +6,11 @@ from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto
 
 from oplint.graph import NO_ATTRIBUTES, Graph, Node, Tensor
 from oplint.readers.onnx import limits
-from oplint.readers.onnx.attributes import Attributes, derived_defaults, mirror_moved, newest_positions, schema_defaults
+from oplint.readers.onnx.attributes import derived_defaults, schema_defaults
 from oplint.readers.onnx.bodies import CONTROL_FLOW, body_inputs, node_outputs
 from oplint.readers.onnx.functions import Functions, resolve_references
 from oplint.readers.onnx.known import UNKNOWN, Known, completed
+from oplint.readers.onnx.moves import Attributes, mirror_moved, newest_positions
 from oplint.readers.onnx.order import bodies_of, in_running_order
 from oplint.readers.onnx.outputs import Call, derive_outputs
 from oplint.readers.onnx.protos import read_attribute, read_constant, read_sparse, read_tensor, read_type, text

@@ -1,0 +1,59 @@
+"""The TFLite converter's fusions of an op into the one before it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from oplint.graph import Node, Tensor
+from oplint.lowering.onnx_to_tflite.builder import constant
+from oplint.lowering.onnx_to_tflite.table import table
+from oplint.lowering.rewiring import present
+
+
+def fuse(nodes: Sequence[Node], results: Iterable[Tensor]) -> list[Node]:
+    reads = Counter([*results, *(tensor for node in nodes for tensor in present(node.inputs))])
+    fused: list[Node] = []
+    places: dict[Tensor | None, int] = {}  # of the node that writes a tensor with one reader
+    for node in nodes:
+        if node.vocabulary != "tflite":
+            fused.append(node)
+            continue
+        computed = [tensor for tensor in present(node.inputs) if not tensor.constant]
+        place = places.get(computed[0]) if len(computed) == 1 else None
+        if place is not None and (merged := _merged(fused[place], node)):
+            fused[place] = merged
+        else:
+            root = places.get(node.input(1)) if node.op == "DIV" else None
+            if root is not None and fused[root].op == "SQRT":
+                fused[root], node = replace(fused[root], op="RSQRT"), replace(node, op="MUL")
+            place = len(fused)
+            fused.append(node)
+        if (output := node.output()) is not None and reads[output] == 1:
+            places[output] = place
+    return fused
+
+
+def _merged(first: Node, second: Node) -> Node | None:
+    rules = table()["fusion"]
+    before, after = first.output(), second.output()
+    if not before or not after or before.shape != after.shape or after.dtype != "float32":
+        return None
+    if first.attributes.get("fused_activation_function") != "NONE":
+        return None
+    if second.op in rules["activations"] and first.op in rules["take_activation"]:
+        attributes = {**first.attributes, "fused_activation_function": second.op}
+        return replace(first, outputs=second.outputs, attributes=attributes)
+    if first.op not in rules["take_scale_and_shift"] or not _is_per_channel(second, before):
+        return None
+    bias = 3 if first.op == "TRANSPOSE_CONV" else 2
+    inputs = (
+        first.inputs if second.op == "MUL" else (*first.inputs[:bias], constant("float32", (before.shape or ())[-1:]))
+    )
+    return replace(first, inputs=inputs, outputs=second.outputs)
+
+
+def _is_per_channel(node: Node, data: Tensor) -> bool:
+    if node.op not in ("ADD", "MUL") and (node.op != "SUB" or node.input(0) is not data):
+        return False
+    factors = [tensor.shape for tensor in present(node.inputs) if tensor is not data]
+    return all(shape is not None and set(shape[:-1]) <= {1} for shape in factors)
