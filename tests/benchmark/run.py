@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import click
 
-sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parents[1])]
-import inputs
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from benchmark import inputs
 
 OPLINT = Path(sys.executable).with_name("oplint")
 SMALL_ONNX = Path(__file__).parents[2] / "sample_models/classifier.onnx"

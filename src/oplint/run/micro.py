@@ -29,22 +29,56 @@ class MicroChecks:
         if model.format != "tflite":
             return replace(result, findings=arrange([*result.findings, *_needs_conversion(settings)]))
         findings = list(diagnose(model, target, result.findings))
+        firmware = self._read_firmware(settings.firmware, target) if settings.firmware else None
+        if firmware and settings.firmware_detected and not self._is_loaded(model, firmware):
+            message = "The firmware does not load this model, so it was checked against the chip alone."
+            findings.append(Finding("usage-note", None, "not-loaded", message))
+            firmware = None
+        if firmware:
+            findings = _credit_own_kernels(findings, model, firmware)
         arena = None
         if all(is_accepted(finding) for finding in findings if finding.severity == "error"):
             arena, about_arena = _arena(model, target, settings)
             findings += about_arena
-        if settings.firmware:
-            findings += self._check_firmware(model, target, settings.firmware, arena)
+        if firmware:
+            from oplint.tflm.firmware import check_firmware
+
+            findings += check_firmware(firmware, model, self._models, target, arena)
         return replace(result, findings=arrange(findings), arena=arena)
 
-    def _check_firmware(
-        self, model: Model, target: Target, paths: tuple[str, ...], arena: Arena | None
-    ) -> list[Finding]:
-        from oplint.tflm.firmware import check_firmware, read_firmware
+    def _read_firmware(self, paths: tuple[str, ...], target: Target) -> "Firmware":
+        from oplint.tflm.firmware import read_firmware
 
         if (paths, target) not in self._firmware:
             self._firmware[paths, target] = read_firmware(paths, target)
-        return check_firmware(self._firmware[paths, target], model, self._models, target, arena)
+        return self._firmware[paths, target]
+
+    def _is_loaded(self, model: Model, firmware: "Firmware") -> bool:
+        from oplint.tflm.firmware import loaded_models
+
+        return model in loaded_models(firmware, self._models)
+
+
+def _credit_own_kernels(findings: list[Finding], model: Model, firmware: "Firmware") -> list[Finding]:
+    """A custom op that the firmware registers has a kernel after all, but one whose limits no table gives."""
+    from oplint.tflm.firmware import own_kernels
+
+    places = own_kernels(firmware, model)
+    return [
+        Finding(
+            code="undetermined",
+            op=finding.op,
+            cause="own-kernel",
+            message=f"The firmware registers its own kernel for {finding.op}, and no table says what that takes.",
+            fix="Describe the kernel in a rule table, and pass it with --rules.",
+            nodes=finding.nodes,
+            file=places[finding.op][0],
+            line=places[finding.op][1],
+        )
+        if finding.code == "custom-op" and finding.op in places
+        else finding
+        for finding in findings
+    ]
 
 
 def _arena(model: Model, target: Target, settings: Settings) -> tuple[Arena | None, list[Finding]]:

@@ -69,9 +69,12 @@ class Planner:
     ) -> tuple[tuple[Target, ...], Settings]:
         catalog = self._catalog(settings.rules)
         if project:
-            from oplint.run.project import apply_project
+            from oplint.run.project import ProjectDefaults
 
-            settings = apply_project(project, settings, catalog, self.detected, self.warnings)
+            defaults = ProjectDefaults(project, catalog)
+            settings = defaults.fill(settings)
+            self.detected |= dict.fromkeys(defaults.detected)
+            self.warnings |= dict.fromkeys(defaults.warnings)
         targets = tuple(catalog.targets(settings.targets or catalog.user_ids()))
         if not targets:
             raise OplintError("no target. Name one with -t, as in `-t esp32s3`; `oplint targets` lists them.")

@@ -36,6 +36,7 @@ class Settings(NamedTuple):
     esp_nn: str | None = None
     fail_on: FailOn | None = None
     ignore: tuple[Ignore, ...] = ()
+    firmware_detected: bool = False  # so the user has not said that the firmware runs every model found beside it
 
     def over(self, base: "Settings") -> "Settings":
         """These settings, with `base` where they are silent. Rule files and ignores add up."""
