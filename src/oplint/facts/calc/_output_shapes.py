@@ -9,7 +9,7 @@ from itertools import zip_longest
 from math import prod
 from typing import NamedTuple, TypeAlias
 
-from oplint.facts.index_values import Indices, index_values
+from oplint.facts.calc._index_values import Indices, index_values
 from oplint.facts.view import NodeView
 from oplint.graph import Shape
 

@@ -3,8 +3,8 @@
 from math import floor, prod
 
 from oplint.facts.calc import fact
+from oplint.facts.calc._index_values import index_values
 from oplint.facts.calc._output_shapes import RULES, Operands
-from oplint.facts.index_values import index_values
 from oplint.facts.view import NodeView
 from oplint.graph import Shape
 
