@@ -102,6 +102,17 @@ def test_size_computed_from_an_open_batch():
     assert groups(build(zeros_like_the_batch(batched()))) == {"FILL": "open-batch-refused"}
 
 
+def test_shape_arithmetic_without_kernels_is_put_down_to_the_batch():
+    """As a Dense layer on a sequence gives it."""
+    dims, picked = tensor("int32", (2,)), tensor("int32", (1,))
+    nodes = [
+        op("SHAPE", [batched()], [dims], out_type="int32"),
+        op("GATHER", [dims, const([0])], [picked]),
+        op("REDUCE_PROD", [picked, const([0])], [tensor("int32", ())]),
+    ]
+    assert groups(build(nodes)) == {"GATHER": "open-batch-refused", "REDUCE_PROD": "open-batch-refused"}
+
+
 def test_size_from_an_input_is_not_blamed_on_the_batch():
     nodes = [op("NEG", [batched()], [batched()]), op("FILL", [tensor("int32", (2,)), const(0.0)], [batched()])]
     assert groups(build(nodes)) == {"FILL": ""}

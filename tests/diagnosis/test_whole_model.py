@@ -16,7 +16,7 @@ def causes(model, target="tflm"):
     return [(finding.code, finding.cause) for finding in findings(model, target)]
 
 
-@pytest.mark.parametrize("dtype", ["string", "variant", "int2", "uint4", "float8_e4m3fn", "float8_e5m2"])
+@pytest.mark.parametrize("dtype", ["string", "variant", "int2", "uint4"])
 def test_unused_tensor_without_a_size(dtype):
     probe(build(graph([op("NEG", [tensor()], [tensor()])], tensors=[tensor(dtype)])), breaks="unsized-tensor")
 
@@ -24,6 +24,12 @@ def test_unused_tensor_without_a_size(dtype):
 @pytest.mark.parametrize("dtype", ["int4", "resource", "bfloat16", "uint16", "complex128"])
 def test_unused_tensor_with_a_size(dtype):
     probe(build(graph([op("NEG", [tensor()], [tensor()])], tensors=[tensor(dtype)])), reference=np.negative)
+
+
+def test_float8_has_a_size_on_the_wheel_only():
+    model = build(graph([op("NEG", [tensor()], [tensor()])], tensors=[tensor("float8_e5m2")]))
+    probe(model, reference=np.negative)
+    assert causes(model, "esp32") == [("unsupported-dtype", "unsized-float8")]
 
 
 def test_stored_dimension_of_minus_one():

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from oplint.facts.index_values import index_values
-from oplint.facts.view import Links
 from oplint.findings import Finding
 from oplint.graph import Model, Node, Tensor
 from oplint.tables import Target
@@ -27,7 +25,6 @@ class _Export:
         self._model = model
         self._target = target
         self._findings = findings
-        self._links = Links(model)
         open_axes = {axis for tensor in model.graphs[0].inputs for axis in tensor.open_dims}
         self._open_batch = 0 in open_axes
         self._only_batch_is_open = open_axes == {0}
@@ -69,11 +66,11 @@ class _Export:
         is_about_shapes = finding.group == "stored-shape" or finding.cause in ("stored-shape", "subgraph-shapes")
         if (is_about_shapes or finding.cause == "run-time-size") and all(map(self._is_in_growing_loop, nodes)):
             return "growing-loop"
-        if not self._only_batch_is_open or not all(map(_has_open_operand, nodes)):
+        if not self._only_batch_is_open:
             return None
-        if finding.cause == "constant-operand" and all(map(self._has_only_shape_arithmetic, nodes)):
+        if all(self._is_sized_from_shapes(node, finding) for node in nodes):
             return "open-batch-refused"
-        if not is_about_shapes:
+        if not is_about_shapes or not all(map(_has_open_operand, nodes)):
             return None
         if finding.op in ("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"):
             return "open-batch-dilation"
@@ -82,9 +79,25 @@ class _Export:
     def _is_in_growing_loop(self, node: Node) -> bool:
         return not self._growing_loops.isdisjoint((node.graph, *node.subgraphs))
 
-    def _has_only_shape_arithmetic(self, node: Node) -> bool:
-        computed = [each for each in node.inputs if each and not each.constant and each.dtype in ("int32", "int64")]
-        return all(None not in index_values(each, self._links) for each in computed)
+    @cached_property
+    def _from_shapes(self) -> set[Tensor | None]:
+        """The tensors that depend on shapes and constants alone. A fixed batch size folds them into constants."""
+        derived: set[Tensor | None] = set()
+        for node in self._model.nodes:
+            computed = _computed_inputs(node)
+            if node.op == "SHAPE" or (computed and derived.issuperset(computed)):
+                derived.update(node.outputs)
+        return derived
+
+    def _is_sized_from_shapes(self, node: Node, finding: Finding) -> bool:
+        if node.output() in self._from_shapes:
+            return True
+        sizes = [tensor for tensor in _computed_inputs(node) if tensor.dtype in ("int32", "int64")]
+        return finding.cause == "constant-operand" and bool(sizes) and self._from_shapes.issuperset(sizes)
+
+
+def _computed_inputs(node: Node) -> list[Tensor]:
+    return [tensor for tensor in node.inputs if tensor and not tensor.constant]
 
 
 def _operands(node: Node) -> list[Tensor]:

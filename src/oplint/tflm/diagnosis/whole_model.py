@@ -11,7 +11,11 @@ from oplint.tflm.diagnosis.advice import advice_on
 _SCHEMA_VERSION = 3
 _RECURRENT = ("WHILE", "UNIDIRECTIONAL_SEQUENCE_LSTM")
 _SHOWN_TENSORS = 3
-_UNSIZED = ("string", "variant", "int2", "uint4", "float8_e4m3fn", "float8_e5m2")  # TfLiteTypeSizeOf has no case
+# The dtypes that TfLiteTypeSizeOf refuses, and the advice for each.
+_UNSIZED: dict[str | None, str] = {
+    **dict.fromkeys(("string", "variant", "int2", "uint4"), "unsized-tensor"),
+    **dict.fromkeys(("float8_e4m3fn", "float8_e5m2"), "unsized-float8"),
+}
 
 
 def model_findings(model: Model, target: Target, findings: tuple[Finding, ...]) -> Iterator[Finding]:
@@ -67,9 +71,10 @@ def _unplannable_tensors(model: Model, target: Target, findings: tuple[Finding, 
         return
     refused = [model.graphs[ref.graph].nodes[ref.index] for each in findings if _is_refusal(each) for ref in each.nodes]
     explained = {tensor for node in refused for tensor in (*node.inputs, *node.outputs)}
-    unsized = [tensor for tensor in odd if tensor.dtype in _UNSIZED]
-    if unsized and explained.isdisjoint(unsized):
-        yield from _report("unsized-tensor", target, found=_describe(unsized))
+    for name in dict.fromkeys(_UNSIZED.values()):
+        unsized = [tensor for tensor in odd if _UNSIZED.get(tensor.dtype) == name]
+        if unsized and explained.isdisjoint(unsized):
+            yield from _report(name, target, found=_describe(unsized))
 
     filled_in = {node.output() for node in model.nodes if node.op == "RESHAPE"}
     negative = [each for each in odd if (each.shape or ()).count(None) > (each in filled_in) and not each.constant]
