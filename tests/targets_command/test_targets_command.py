@@ -1,0 +1,113 @@
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+
+from oplint.tables import Catalog
+
+ROOT = Path(__file__).parents[2]
+
+TABLE = """
+[target]
+id = "chip"
+aliases = ["board"]
+title = "My [bold]chip\\u001b"
+releases = ["1", "2"]
+
+[onnx.Relu]
+since = "2"
+source = "relu|<b>.c"
+signatures = [
+  { X = "float16", effect = "wrong-result" },
+  { X = ["float16", "float32"], kernel = ["relu_f32"] },
+  { X = "int8", effect = "undetermined" },
+]
+limits.rank = { require = { "X.rank" = { max = 4 } }, fix = "Reshape:\\n    x = x.reshape(-1)" }
+"""
+
+
+@pytest.fixture
+def table(tmp_path):
+    (tmp_path / "chip.toml").write_text(TABLE)
+    return tmp_path / "chip.toml"
+
+
+def words(run):
+    assert run.exit_code == 0, run.stderr
+    return " ".join(run.stdout.split())
+
+
+def test_the_list_has_every_target_with_aliases_and_releases(oplint, table):
+    listed = json.loads(oplint("targets", "--rules", table, "--format", "json").stdout)["targets"]
+    assert [target["id"] for target in listed] == [*Catalog().ids(), "chip"]
+    assert (listed[-1]["aliases"], listed[-1]["releases"]) == (["board"], ["1", "2"])
+    assert "chip board My [bold]chip\\x1b 1, 2" in words(oplint("targets", "--rules", table))
+
+
+def test_the_matrix_says_what_the_checker_would(oplint, table):
+    text = words(oplint("targets", "board", "--rules", table))
+    assert "int8 int32 float16 float32" in text
+    assert "Relu ? - wrong yes" in text
+    assert "No kernel: Relu" in words(oplint("targets", "chip@1", "--rules", table))
+
+
+def test_the_matrix_differs_by_chip(oplint):
+    def dtypes(chip):
+        ops = json.loads(oplint("targets", chip, "--format", "json").stdout)["ops"]
+        return next(set(op["dtypes"]) for op in ops if op["op"] == "Activation")
+
+    assert (dtypes("ft78ne"), dtypes("MT7004")) == ({"float32"}, {"float16", "float32"})
+
+
+def test_an_op_has_rows_limits_kernels_releases_and_source(oplint, table):
+    text = words(oplint("targets", "chip", "Relu", "--rules", table))
+    for expected in ("relu_f32", "rank (op-limit) Needs: X rank at most 4", "Releases: from 2", "Source: relu|<b>.c"):
+        assert expected in text
+
+
+def test_markdown_escapes_a_tables_text_and_keeps_code(oplint, table):
+    text = oplint("targets", "chip", "--rules", table, "--format", "markdown").stdout
+    assert "- Source: relu\\|\\<b\\>.c" in text
+    assert "  ```\n  x = x.reshape(-1)\n  ```" in text
+    assert "\x1b" not in text
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "expected"),
+    [
+        ("esp32s3", "conv_2d", "Resolver: AddConv2D"),
+        ("esp32s3", "AddSoftmax", "SOFTMAX on esp32s3"),
+        ("ft78ne", "REVERSE_SEQUENCE", "REVERSE_SEQUENCE converts to ReverseSequence."),
+        ("ft78ne", "Relu", "Evidence: inferred"),
+        ("npu", "Add", "Add converts to elementwise_add."),
+        ("npu", "LOGISTIC", "LOGISTIC converts to sigmoid."),
+        ("npu", "Cos", "runs on the host CPU"),
+    ],
+)
+def test_other_names_for_an_op(oplint, target, name, expected):
+    assert expected in words(oplint("targets", target, name))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["ft78ne", "ScaterElements"], "Did you mean 'ScatterElements'?"),
+        (["ft78ne", "Softmax"], "no source says whether ft78ne has Softmax"),
+        (["mt7005"], "Did you mean 'mt7004'?"),
+        (["esp32@0.1"], "has no release '0.1'"),
+    ],
+)
+def test_what_is_not_listed(oplint, arguments, expected):
+    run = oplint("targets", *arguments)
+    assert (run.exit_code, run.stdout) == (2, "")
+    assert expected in run.stderr
+
+
+def test_the_support_pages_are_current(oplint):
+    generated = runpy.run_path(str(ROOT / "tools/generate_target_docs.py"))["target_pages"]()
+    stored = {page.name: page.read_text("utf-8") for page in (ROOT / "docs/targets").glob("*.md")}
+    stale = sorted(name for name in generated.keys() | stored.keys() if generated.get(name) != stored.get(name))
+    assert not stale, "run: python tools/generate_target_docs.py"
+    assert stored["mt7004.md"].endswith(oplint("targets", "mt7004", "--format", "markdown").stdout)
+    assert "(esp32.md)" in stored["esp32s3.md"]
