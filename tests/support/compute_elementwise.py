@@ -103,7 +103,9 @@ def binary(op, dtype="float32", left=(2, 6), right=(2, 6), *, x=None, y=None, ou
     return apply(op, function, inputs, result, feed=feed, **options)
 
 
-def reduce(op, dtype="float32", shape=(2, 3, 4), axes=(1,), *, keep_dims=False, axes_dtype="int32", x=None, output=None):
+def reduce(
+    op, dtype="float32", shape=(2, 3, 4), axes=(1,), *, keep_dims=False, axes_dtype="int32", x=None, output=None
+):
     def function(real):
         return REDUCERS[op](real, axis=tuple({axis % len(shape) for axis in axes}), keepdims=keep_dims)
 

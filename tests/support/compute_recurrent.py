@@ -25,7 +25,10 @@ def lstm(dtype="float32", *, weights=None, bias=None, x=None, hidden=None, cell=
     biases = [stored(bias, (UNITS,), scale=bias_scale, seed=seed) for seed in range(4)]
     state = {"shape": (1, UNITS), "variable": True}
     cell_range = {"dtype": "float32"} if is_float else {"dtype": "int16", "scale": 2**-12}
-    states = [values(**state | {"dtype": dtype, "span": 2.0} | (hidden or {})), tensor(**state | cell_range | (cell or {}))]
+    states = [
+        values(**state | {"dtype": dtype, "span": 2.0} | (hidden or {})),
+        tensor(**state | cell_range | (cell or {})),
+    ]
     inputs = [sequence, *(each for each, _ in matrices), *[None] * 3, *(each for each, _ in biases), None, None]
     inputs += [*states, *[None] * 4]
     inputs = [(replace or {}).get(position, each) for position, each in enumerate(inputs)][:count]

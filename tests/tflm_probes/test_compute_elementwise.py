@@ -11,6 +11,7 @@ each_dtype = pytest.mark.parametrize("dtype", DTYPES)
 BROADCASTING = [op for op in BINARY if op != "ADD_N"]
 FUSING = ["ADD", "SUB", "MUL", "DIV"]
 PLAIN = {"scale": None}
+NEAR_ZERO_RELU6 = {name: {"scale": 1e-9} for name in ("x", "y", "output")} | {"fused_activation_function": "RELU6"}
 
 
 @each_dtype
@@ -90,6 +91,8 @@ def test_unary_rank_6(op):
         ("ABS", "int16", {"x": {"zero_point": 1}}, "int16-zero-point"),
         ("ABS", "int16", {"x": PLAIN, "output": PLAIN}, None),
         *((op, "int8", {"x": PLAIN}, "scales") for op in ("ABS", "RSQRT", "RELU", "LEAKY_RELU", "ELU", "TANH")),
+        *((op, "int8", {"x": PLAIN}, "scales") for op in ("RELU6", "HARD_SWISH", "LOGISTIC")),
+        ("RSQRT", "int16", {"x": {"zero_point": 1}}, "int16-zero-point"),
     ],
     ids=str,
 )
@@ -152,7 +155,8 @@ def test_fused_activations(op, dtype):
         *((op, "int8", {"x": PLAIN, "y": PLAIN, "output": PLAIN}, None) for op in ("MAXIMUM", "MINIMUM")),
         *((op, "int8", {"y": {"span": 2.0}}, "no-rescale") for op in ("MAXIMUM", "MINIMUM")),
         *((op, "int8", {"output": {"span": 8.01}}, None) for op in ("MAXIMUM", "MINIMUM")),
-        ("MUL", "int8", {"output": {"scale": 1e-9}, "fused_activation_function": "RELU6"}, "activation-range"),
+        *((op, "int8", NEAR_ZERO_RELU6, "activation-range") for op in FUSING),
+        ("SQUARED_DIFFERENCE", "int8", {"y": PLAIN}, "scales"),
         ("MUL", "int32", {"x": {"scale": 0.5}, "y": {"scale": 0.5}, "output": {"scale": 0.25}}, None),
         ("MUL", "int32", {"x": {"scale": 0.5}, "y": {"scale": 0.5}, "output": {"scale": 0.5}}, "no-int32-rescale"),
         ("PRELU", "int16", {"y": {"dtype": "int8"}}, None),
@@ -169,7 +173,7 @@ def test_binary_limits(op, dtype, changes, breaks):
     binary(op, dtype, **changes).probe(breaks)
 
 
-@pytest.mark.parametrize("op", ["ADD", "SUB", "MUL", "SQUARED_DIFFERENCE", "PRELU"])
+@pytest.mark.parametrize("op", [*FUSING, "SQUARED_DIFFERENCE", "PRELU"])
 def test_per_channel_constant(op):
     constant, real = stored("int8", (6,), span=4.0, axis=0)
     apply(op, lambda x: BINARY[op](x, real), [values("int8"), constant], values("int8")).probe("per-tensor")
@@ -247,7 +251,9 @@ def test_conversions(op, source, target):
     _convert(op, source, target).probe(EITHER)
 
 
-@pytest.mark.parametrize(("op", "source", "target"), [("QUANTIZE", "float32", "int8"), ("DEQUANTIZE", "int8", "float32")])
+@pytest.mark.parametrize(
+    ("op", "source", "target"), [("QUANTIZE", "float32", "int8"), ("DEQUANTIZE", "int8", "float32")]
+)
 def test_conversion_shapes(op, source, target):
     _convert(op, source, target, shape=(12,)).probe()
     _convert(op, source, target, shape=(1, 6)).probe("output-shape")
@@ -263,6 +269,17 @@ def test_quantize_needs_one_scale():
 def test_per_channel_input_is_misread(op, target):
     constant, real = stored("int8", (2, 6), axis=1)
     apply(op, lambda: real, [constant], values(target)).probe("per-tensor")
+
+
+@pytest.mark.parametrize("op", [*BINARY, *REDUCERS, "CUMSUM", "BATCH_MATMUL", "FULLY_CONNECTED", "CONV_2D"])
+def test_an_operand_is_missing(op):
+    x, y = tensor(shape=(1, 2, 2, 2)), tensor(shape=(1, 2, 2, 2))
+    probe(one_op(op, [x], [y]), breaks="inputs" if op == "ADD_N" else "input-count")
+
+
+@pytest.mark.parametrize("op", ["SOFTMAX", "LEAKY_RELU", "ELU", "TANH", "ABS", "SIN", "EXP"])
+def test_an_operand_too_many(op):
+    probe(one_op(op, [tensor(), tensor()], [tensor()]), breaks="input-count")
 
 
 def test_rules_for_every_op():

@@ -120,8 +120,9 @@ def test_stale_output_shape(layer):
     layer("float32", output={"shape": (1, 1, 1, 8 if layer is depthwise else 6)}).probe("output-shape")
 
 
-def test_convolution_needs_four_dimensions():
-    conv("float32", x={"shape": (5, 6, 4)}).probe("nhwc")
+@each_convolution
+def test_convolutions_need_four_dimensions(layer):
+    layer("float32", x={"shape": (1, 1, 5, 6, 4)}).probe("nhwc", expected=[[0]])
 
 
 def test_channels_must_split_into_groups():
@@ -197,6 +198,7 @@ def test_pool_options(op):
     pool(op, "float32", size=3, padding="VALID", fused_activation_function="RELU_N1_TO_1").probe()
     pool(op, "float32", fused_activation_function="TANH").probe("fused-activation")
     pool(op, "float32", x={"shape": (1, 1, 5, 6, 4)}).probe("nhwc")
+    pool(op, "float32", output={"shape": (1, 1, 1, 4)}).probe("output-shape")
 
 
 @each_integer_pool
@@ -208,7 +210,6 @@ def test_pool_options(op):
         ("int8", {"output": {"span": 12.0}}, "same-quantisation"),
         ("int8", {"output": {"zero_point": 9}}, "same-quantisation"),
         ("int16", {"x": {"scale": 2e-7}, "output": {"scale": 8e-7}}, "no-rescale"),
-        ("float32", {"output": {"shape": (1, 1, 1, 4)}}, "output-shape"),
     ],
     ids=str,
 )

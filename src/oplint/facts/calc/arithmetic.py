@@ -30,6 +30,13 @@ def _input_shapes(view: NodeView) -> list[Dims]:
     return [_dims(tensor) for tensor in view.tensors("inputs")]
 
 
+@fact("inputs given")
+def given_inputs(view: NodeView) -> int:
+    """Up to the first that is left out."""
+    inputs = view.node.inputs
+    return inputs.index(None) if None in inputs else len(inputs)
+
+
 @fact("the inputs need broadcasting")
 def broadcasts(view: NodeView) -> bool:
     """Leading dimensions of 1 do not count."""
@@ -48,10 +55,9 @@ def broadcastable(view: NodeView) -> bool:
 
 @fact("the shape that the inputs broadcast to")
 def broadcast_shape(view: NodeView) -> Dims:
-    """The stored shape stands where the kernel cannot tell the two apart."""
+    """The stored shape stands where the two differ only by leading dimensions of 1."""
     computed, stored = _broadcast(_input_shapes(view)), _dims(view.node.output())
-    padded_alike = all(len(sizes) == 1 for sizes in _aligned([computed, stored]))
-    return stored if padded_alike or (not shapes_differ(view) and prod(computed) == prod(stored)) else computed
+    return stored if all(len(sizes) == 1 for sizes in _aligned([computed, stored])) else computed
 
 
 @fact("the constant divisor holds a zero")
