@@ -79,7 +79,7 @@ def _staleness(path: str, code: str) -> str | None:
     text = read_text(path)  # with any line endings, as a checkout may have changed them
     if text == code:
         return None
-    has, needs = (set(re.findall(r"resolver\.(Add.*?)\)?;", each.replace("();", "());"))) for each in (text, code))
+    has, needs = (set(re.findall(r"resolver\.(Add\w+)", each)) for each in (text, code))
     changes = [
         f"{verb} {series(sorted(calls))}"
         for verb, calls in (("lacks", needs - has), ("has unused", has - needs))

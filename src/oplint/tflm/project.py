@@ -29,12 +29,6 @@ class Project(NamedTuple):
     remarks: tuple[str, ...] = ()  # sentences on other settings that bear on the answer
     warnings: tuple[str, ...] = ()
 
-    @property
-    def detected(self) -> tuple[str, ...]:
-        """Sentences for the report, where no flag overrides anything."""
-        found = (("Chip", self.chip), (_RUNTIME, self.release), (_KERNELS, self.esp_nn))
-        return (*(f"{what} {each.value}, from {each.file}." for what, each in found if each), *self.remarks)
-
 
 def detect_project(folder: str | Path) -> Project | None:
     """None unless `folder` is the top of an ESP-IDF project."""

@@ -8,7 +8,7 @@ from oplint.tflm.firmware.records import Doubt, Location, Size
 from oplint.wording import printable
 
 _DEFINE = re.compile(r"(#\s*define\s+\w+\s+)[^/\\]*?(?=\s*(?:/[/*]|$))")
-_CONSTANT = re.compile(r"^([^=(;]*\w\s*=\s*)(?![^;]*(?:\bnew\b|alloc|Interpreter|\{))[^=;]+(?=;)")
+_CONSTANT = re.compile(r"^([^=(;]*\w\s*=\s*)(?![^;]*(?:\bnew\b|alloc|Interpreter|\{))[^=;}]+(?=;)")
 
 
 def rewritten(line: str, old: int, new: str) -> str | None:

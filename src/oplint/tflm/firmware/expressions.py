@@ -35,6 +35,7 @@ from oplint.tflm.firmware.values import (
 
 _WORDS = {"true": 1, "false": 0, "nullptr": 0, "NULL": 0}
 _POINTER_BYTES = 4
+_BROKEN_CHAIN = Unknown()  # unknown rather than 0, so that the walk gets past a test of it
 
 
 def number(machine: Machine, code: Code) -> Value:
@@ -152,6 +153,12 @@ def binary(machine: Machine, code: Code) -> Value:
 
 def _short_circuit(machine: Machine, code: Code, left: Value) -> Value:
     goes_on, decided = code.name == "&&", truth(left)
+    if goes_on and (left is _BROKEN_CHAIN or (decided is False and statuses_of(left))):
+        # Success is 0, so in `AddA() && AddB()` the second call never runs. Read it all the same, to say so.
+        events, before, machine.skipping = machine.events, machine.skipping, machine.place(code.at)
+        machine.run(code.parts[1])
+        machine.skipping = before
+        return _BROKEN_CHAIN if machine.events > events else left
     if decided is None:
         with machine.under(machine.guards | {(two_way(f"the left side of {code.name}", code), int(not goes_on))}):
             right = machine.run(code.parts[1])
@@ -160,11 +167,6 @@ def _short_circuit(machine: Machine, code: Code, left: Value) -> Value:
     if decided == goes_on:
         right = machine.run(code.parts[1])
         return combine(code.name, Number(goes_on, names=names_of(left), statuses=statuses_of(left)), right, code.at)
-    if goes_on and statuses_of(left):
-        # Success is 0, so in `AddA() && AddB()` the second call never runs. Read it all the same, to say so.
-        before, machine.skipping = machine.skipping, machine.place(code.at)
-        machine.run(code.parts[1])
-        machine.skipping = before
     return Number(decided, code.at, names_of(left), statuses_of(left))
 
 

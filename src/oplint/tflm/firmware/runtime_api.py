@@ -96,7 +96,9 @@ def call_function(machine: Machine, callee: Code, arguments: Sequence[Value]) ->
         return combine(name.lower(), arguments[0], arguments[1], machine.place(callee.at))
     if name == "Create" and scope and scope[-1] in API["allocators"]:
         two_arenas = len(arguments) > 3
-        return Allocator(arguments[0], arguments[1]) if len(arguments) > 1 and not two_arenas else machine.unknown(callee)
+        return (
+            Allocator(arguments[0], arguments[1]) if len(arguments) > 1 and not two_arenas else machine.unknown(callee)
+        )
     if name == "Create" and scope[-1:] == ["MicroResourceVariables"] and len(arguments) == 2:
         return Variables(*arguments)
     shape = RULES["allocators"].get(name)

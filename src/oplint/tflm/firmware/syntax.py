@@ -52,7 +52,14 @@ class Syntax:
             return NOTHING
         if node.type in _NAMES:
             return self._leaf("name", node)
-        return _CONVERTERS.get(node.type, Syntax._other)(self, node)
+        code = _CONVERTERS.get(node.type, Syntax._other)(self, node)
+        if node.has_error and node.type != "compound_statement" and node.type.endswith(("_statement", "declaration")):
+            # A statement that nests others answers only for its own part.
+            own = (child for child in node.children if not child.type.endswith(("_statement", "else_clause")))
+            parts = [(child.has_error, self.parsed.text(child)) for child in own]
+            if any(has_error for has_error, _ in parts):
+                return self._node("broken", node, code, name=" ".join(text for _, text in parts))
+        return code
 
     def field(self, node: Node, name: str) -> Code:
         return self.convert(node.child_by_field_name(name))
@@ -104,7 +111,8 @@ class Syntax:
     def _arguments_read_as_parameters(self, node: Node, parameters: Code) -> Code | None:
         """Without knowing which names are types, the parser takes `T x(a, b);` for a function."""
         tokens = self.parsed.span(node)
-        if len(tokens) < 3 or any(each.name and "pointer" not in each.marks for each in parameters.parts):
+        named = [each for each in parameters.parts if each.name and each.parts[0].name not in ("sizeof", "new")]
+        if len(tokens) < 3 or any("pointer" not in each.marks for each in named):
             return None
         call = parse_expression([Token("f", tokens[0].at), *tokens])
         return Code("arguments", call.at, parts=call.parts[1:]) if call and call.kind == "call" else None
@@ -176,8 +184,7 @@ class Syntax:
     def _declaration(self, node: Node) -> Code:
         kind = node.child_by_field_name("type")
         enumerators = [self.convert(kind)] if kind and kind.type == "enum_specifier" else []
-        errors = [self._broken(child) for child in node.children if child.is_error]
-        return self._node("sequence", node, *errors, *enumerators, *self.declarations(node))
+        return self._node("sequence", node, *enumerators, *self.declarations(node))
 
     def _enum(self, node: Node) -> Code:
         body = node.child_by_field_name("body")

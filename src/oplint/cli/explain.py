@@ -1,0 +1,108 @@
+"""`oplint explain`."""
+
+import sys
+
+import click
+
+from oplint.cli import common
+from oplint.errors import OplintError
+
+_DEFAULT_TARGET = "esp32"
+
+
+@click.command(
+    "explain",
+    epilog="""\b
+Examples:
+  oplint explain flex-op
+  oplint explain --log serial.txt model.tflite
+  pbpaste | oplint explain --log -""",
+)
+@click.argument("subject", metavar="[CODE | MODEL]", required=False, shell_complete=common.complete_codes)
+@click.option("--log", metavar="FILE", type=common.ANY_PATH, help="A device's serial log; - reads standard input.")
+@click.option(
+    "-t",
+    "--target",
+    metavar="TARGET",
+    shell_complete=common.complete_targets,
+    help=f"The chip that wrote the log. By default the one in its boot banner, or else {_DEFAULT_TARGET}.",
+)
+@common.rules_option
+def command(subject: str | None, log: str | None, target: str | None, rules: tuple[str, ...]) -> None:
+    """Explain a finding code, or with --log the errors in a device's log.
+
+    With no argument, list the codes. With --log and the MODEL, also name the ops and nodes that the log means.
+    """
+    if log is None:
+        _explain_code(subject)
+    else:
+        _explain_log(log, subject, target, rules)
+
+
+def _explain_code(subject: str | None) -> None:
+    import os
+    import re
+
+    from oplint.bundled import bundled_toml
+    from oplint.report import explain_text
+    from oplint.wording import did_you_mean
+
+    codes = bundled_toml("codes.toml")
+    if subject is None:
+        common.show(lambda console: explain_text.draw_codes(console, codes))
+        return
+    # As pasted from a report, "error[flex-op]", or from an ignore, "flex-op:FlexErf".
+    code = re.sub(r"^\w*\[|[\]:].*", "", subject.strip().lower()).replace("_", "-")
+    if code not in codes:
+        if os.path.isfile(subject):  # noqa: PTH113 - never raises
+            advice = f" To explain a device's log: oplint explain --log {subject}"
+        else:
+            advice = did_you_mean(code, codes) or " `oplint explain` lists the codes."
+        raise OplintError(f"there is no finding code '{subject}'.{advice}")
+    common.show(lambda console: explain_text.draw_code(console, code, codes[code]))
+
+
+def _explain_log(path: str, model_path: str | None, target_name: str | None, rules: tuple[str, ...]) -> None:
+    from oplint.report import explain_text
+    from oplint.tflm.device_log import chip_of, explain_log
+
+    log = _read_log(path)
+    catalog = common.load_catalog(rules)
+    chip = chip_of(log)
+    known_chip = chip if chip in catalog.ids() else None
+    target = catalog.target(target_name or known_chip or _DEFAULT_TARGET)
+    if target.header.runtime != "tflm":
+        raise OplintError(f"--log explains the logs of TFLite Micro targets such as esp32s3, not {target.id}")
+    model = common.read_one_model(model_path) if model_path else None
+    if model and model.format != "tflite":
+        raise OplintError(f"{model.label}: the device runs the converted model; give that .tflite file or C array")
+    explanations = explain_log(log, target, model)
+    if not explanations:
+        advice = (
+            "Capture the log from reset, or run `oplint check MODEL -t TARGET --firmware FOLDER`, which needs none."
+        )
+    elif model is None:
+        advice = "To have the ops and nodes named, give the model's path as well."
+    elif not (target_name or known_chip):
+        advice = f"The log names no chip that oplint knows, so {target.id} was assumed; -t picks another."
+    else:
+        advice = ""
+    name = "the input" if path == "-" else path
+    common.show(lambda console: explain_text.draw_log(console, name, explanations, advice))
+
+
+def _read_log(path: str) -> str:
+    from oplint.files import MAX_TEXT_BYTES, decode_text, read_text
+
+    if path != "-":
+        return read_text(path)
+    if sys.stdin is None:
+        raise OplintError("standard input is closed; give --log a file")
+    if sys.stdin.isatty():
+        click.echo("Paste the log, then press Ctrl-D (on Windows, Ctrl-Z and Enter).", err=True)
+    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
+    if len(data) > MAX_TEXT_BYTES:
+        raise OplintError(
+            f"standard input: larger than {MAX_TEXT_BYTES // 2**20} MiB; give one boot's worth of the log"
+        )
+    return decode_text(data)
