@@ -27,17 +27,20 @@ class Links:
 
 
 class NodeView:
-    __slots__ = ("_input_names", "_output_names", "links", "node")
+    __slots__ = ("_input_names", "_operands", "_output_names", "links", "node")
 
     def __init__(self, node: Node, input_names: Sequence[str], output_names: Sequence[str], links: Links) -> None:
         self.node = node
         self.links = links
         self._input_names = input_names
         self._output_names = output_names
+        self._operands: dict[str, tuple[Tensor, ...]] = {}  # an entry's limits ask for the same few, dozens of times
 
     def tensors(self, name: str) -> tuple[Tensor, ...]:
         """The tensors behind an operand: none if it is omitted, several if it is variadic (`name*`)."""
-        return tuple(tensor for tensor in self._slots(name) if tensor)
+        if name not in self._operands:
+            self._operands[name] = tuple(filter(None, self._slots(name)))
+        return self._operands[name]
 
     def tensor(self, name: str) -> Tensor | None:
         return next(iter(self.tensors(name)), None)
