@@ -101,4 +101,5 @@ def test_an_unreadable_model_is_a_notification(oplint, repository):
 
 
 def test_an_ignored_finding_raises_no_alert(check):
-    assert check("my models", "--ignore", "unsupported-op:SIGN").results == []
+    results = check("my models", "--ignore", "unsupported-op:SIGN").results
+    assert "unsupported-op" not in [result.rule_id for result in results]

@@ -13,6 +13,7 @@ from oplint.graph import Model
 from oplint.readers.c_array.declarations import bound_values, fold_name, length_names
 from oplint.readers.c_array.scanner import REGENERATE, ArrayError, Scanner, Start
 from oplint.readers.c_array.source import BLOCK_BYTES, code_chunks
+from oplint.readers.tflite import read_tflite
 from oplint.wording import count, printable
 
 
@@ -25,15 +26,9 @@ class EmbeddedArray(NamedTuple):
 def read_c_models(path: str) -> list[Model]:
     try:
         with Path(path).open("rb") as stream:
-            return read_c_stream(stream, path)
+            arrays = extract_arrays(stream, path)
     except OSError as error:
         raise ModelError(f"{path}: {describe_os_error(error)}") from error
-
-
-def read_c_stream(stream: BinaryIO, path: str) -> list[Model]:
-    from oplint.readers.tflite import read_tflite
-
-    arrays = extract_arrays(stream, path)
     return [
         replace(read_tflite(array.data, label), path=path, symbol=array.symbol, line=array.line, label=label)
         for array, label in zip(arrays, _labels(arrays, path), strict=True)
@@ -73,8 +68,6 @@ def extract_arrays(stream: BinaryIO, path: str, block_bytes: int = BLOCK_BYTES) 
 
 
 def _size(stream: BinaryIO) -> int:
-    if not stream.seekable():
-        return 0
     size = stream.seek(0, os.SEEK_END)
     stream.seek(0)
     return size

@@ -42,7 +42,7 @@ class BulkDecoder:
         whitespace = np.count_nonzero(characters == ord(" ")) + np.count_nonzero(characters - ord("\t") < 2)
         if int((entries >> 8).sum(dtype=np.uint32)) + len(keys) + whitespace != len(text):
             return None
-        return entries.astype(np.uint8).tobytes()
+        return bytes(entries.astype(np.uint8).data)
 
     def _entry(self, key: int) -> int:
         element = _LAST_WORD.findall(key.to_bytes(_KEY_BYTES, "little"))[0]

@@ -6,6 +6,7 @@ The data decides what is a model, not the declaration: names go stale and types 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from oplint.readers.c_array.declarations import Declaration, parse_declaration
@@ -16,6 +17,7 @@ MAX_MODEL_BYTES = 2**31
 REGENERATE = "generate the array again from the .tflite file (xxd -i model.tflite)"
 
 _IDENTIFIER = b"TFL3"
+_TELLTALES = frozenset(int.from_bytes(_IDENTIFIER[:width], "little") for width in (1, 2, 4))
 _LOOK_AHEAD = 2**16
 _LOOK_BEHIND = 2**10
 _FIRST_ELEMENTS = rb'[\s#]*+(?=(?P<head>(?:[^,{};"=]*+,){1,11}[^,{};"=]*+))'
@@ -29,6 +31,8 @@ _LANDMARK = re.compile(
 )
 _LAST_WORD = re.compile(rb"\b(\w+)(?:\s+PROGMEM)?\s*\Z")
 _FIRST_CHARACTERS = re.compile(rb'"(?:(?:"\s*+"|\\\n)*+(?:[^"\\]|\\x[0-9a-fA-F]++|\\[0-7]{1,3}|\\.)){8,12}')
+
+_parse_cached = lru_cache(maxsize=1024)(parse_integer)
 
 
 class ArrayError(Exception):
@@ -191,12 +195,10 @@ def _starts_model(data: bytes) -> bool:
 
 def _element_width(head: bytes) -> int | None:
     """The element size at which these first elements spell a model's header."""
-    values = []
-    for element in head.split(b","):
-        if (value := parse_integer(element)) is None:
-            break
-        values.append(value)
-    for width in (1, 4, 2, 8) if values else ():
+    values = list(map(_parse_cached, head.split(b",")))
+    if _TELLTALES.isdisjoint(values) and max(filter(None, values), default=0) < 2**32:
+        return None  # a font or a look-up table has thousands of short rows
+    for width in (1, 4, 2, 8):
         if _starts_model(b"".join(element_bytes(value, width) or b"?" * width for value in values)):
             return width
     return None

@@ -37,6 +37,8 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _TOKEN_STARTS = b"/\"'#\\"
+_ONE_LINE_COMMENT = re.compile(rb"/(?:/[^\n]*+(?<!\\)(?=\n)|\*[^*\n]*+\*/)")
+_ESCAPED_QUOTE = re.compile(rb'"(?<=\\")')
 _QUOTE_PREFIXES = b"\\R0123456789"  # these change the meaning of a quote after them, so they stay in its block
 _DIRECTIVE = re.compile(rb"(\w*)(.*)", re.DOTALL)
 _CONDITION_NOISE = re.compile(rb"/\*.{0,400}?\*/|[\s()\\]")
@@ -114,8 +116,8 @@ class _Cleaner:
 
     def clean(self, block: bytes) -> bytes:
         text, self._unfinished = self._unfinished + block, b""
-        if not any(start in text for start in _TOKEN_STARTS):
-            return self._if_live(text)
+        if (code := _plain_data(text)) is not None:
+            return self._if_live(code)
         if b"\\" in text:
             text = text.replace(b"\\\\", b"\\134").replace(b'\\"', b"\\042")
             text = text.replace(b"\\'", b"\\047") if b"'" in text else text
@@ -164,6 +166,17 @@ class _Cleaner:
             return None
         self._unfinished = opener + kept
         return b"\n" * (text.count(b"\n") - kept.count(b"\n"))
+
+
+def _plain_data(text: bytes) -> bytes | None:
+    """Clean, without a step for each token, the blocks that fill a large file. None for any other block."""
+    if not text.lstrip().startswith(b'"'):
+        code = _ONE_LINE_COMMENT.sub(b" ", text) if b"/" in text else text
+        return None if any(start in code for start in _TOKEN_STARTS) else code
+    parts = text.split(b'"')
+    between, bodies = b"".join(parts[::2]), b"".join(parts[1::2])
+    is_closed = len(parts) % 2 == 1 and b"\n" not in bodies and not _ESCAPED_QUOTE.search(text)
+    return text if is_closed and not between.strip() else None
 
 
 def _line_ends(text: bytes) -> bytes:

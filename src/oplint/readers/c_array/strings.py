@@ -1,6 +1,7 @@
 """Turns C string literals into bytes."""
 
 import re
+from binascii import a2b_hex
 from functools import lru_cache
 
 _ESCAPE = re.compile(rb"(\\(?:x[0-9a-fA-F]+|[0-7]{1,3}|.?))", re.DOTALL)
@@ -16,10 +17,26 @@ _HEX_DIGITS = bytes(ord("0") if byte in b"0123456789abcdefABCDEF" else byte for 
 def decode_literals(run: bytes) -> bytes:
     """Decode adjacent literals as `source.code_chunks` writes them. Raises ValueError with the bad escape."""
     bodies = run.split(b'"')[1::2]
-    if _SPLICE in run:
+    joined = b"".join(bodies)
+    if data := _only_hex_escapes(joined, bodies):
+        return data
+    if b"\n" in joined:
         bodies = [body.replace(_SPLICE, b"") for body in bodies]
     # A splice decodes to nothing, and keeps `"\x1" "c"` from becoming `\x1c`.
     return unescape(_SPLICE.join(bodies))
+
+
+def _only_hex_escapes(joined: bytes, bodies: list[bytes]) -> bytes | None:
+    """The common form, `\\xHH` throughout."""
+    escapes = len(joined) // 4
+    if joined[::4] != b"\\" * escapes or joined[1::4] != b"x" * escapes or any(n % 4 for n in set(map(len, bodies))):
+        return None
+    digits = bytearray(2 * escapes)
+    digits[::2], digits[1::2] = joined[2::4], joined[3::4]
+    try:
+        return a2b_hex(digits)
+    except ValueError:
+        return None
 
 
 def unescape(text: bytes) -> bytes:

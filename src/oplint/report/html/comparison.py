@@ -23,13 +23,14 @@ def verdict_badge(result: Result, href: str | None = None) -> Html:
 
 
 def models_table(views: Sequence[ModelView]) -> Html:
+    """The models that pass everywhere come last."""
     labels = list(dict.fromkeys(common.target_label(target.result) for view in views for target in view.targets))
     rows = []
-    for view in views:
+    for view in sorted(views, key=lambda view: all(each.result.passed for each in view.targets)):
         badges = {common.target_label(each.result): verdict_badge(each.result, f"#{each.id}") for each in view.targets}
         name = tag("th", tag("a", view.label, href=f"#{view.id}"), scope="row", class_="name")
         rows.append([name, *(tag("td", badges.get(label)) for label in labels)])
-    return table(["Model", *labels], rows, "matrix")
+    return table(["Model", *labels], rows, "matrix models")
 
 
 def targets_table(view: ModelView) -> Html:
