@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-
 from support.probe import probe
 from support.tflite_builder import const, one_op, tensor
 

@@ -1,7 +1,6 @@
 """One-op models of the element-wise, normalising and reducing kernels."""
 
 import numpy as np
-
 from support.compute_cases import apply, values
 from support.tflite_builder import const
 

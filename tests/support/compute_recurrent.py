@@ -1,7 +1,6 @@
 """One-op models of the fused LSTM and SVDF kernels."""
 
 import numpy as np
-
 from support.compute_cases import ACTIVATIONS, Case, stored, values
 from support.tflite_builder import const, one_op, tensor
 

@@ -1,11 +1,16 @@
 """Convolutions, Dense, matrix products and pools, on the real runtime."""
 
+from dataclasses import replace
 from functools import partial
 
 import pytest
 from support.compute_cases import DTYPES, POOLS, apply, conv, dense, matmul, pool, stored, transpose_conv, values
 from support.probe import EITHER, UNCHECKED
 from support.tflite_builder import const, tensor
+
+from oplint.check import check_model
+from oplint.readers import read_bytes
+from oplint.tables import Catalog
 
 depthwise = partial(conv, depthwise=2)
 CONVOLUTIONS = {"conv": conv, "depthwise": depthwise, "transpose": transpose_conv}
@@ -225,3 +230,20 @@ def test_transposed_shape_may_be_computed_at_run_time():
 
     case((1, 4, 3, 1)).probe(reference=None)
     case((1, 1, 1, 1)).probe("output-shape", reference=None)
+
+
+@pytest.mark.parametrize(("scheme", "causes"), [("affine", []), ("blockwise", ["affine-quantisation"])])
+def test_only_affine_quantisation_is_read(scheme, causes):
+    (model,) = read_bytes(dense().model, "probe.tflite")
+    (graph,) = model.graphs
+    (node,) = graph.nodes
+    rows, weights, bias = node.inputs
+    weights = replace(weights, quantization=replace(weights.quantization, scheme=scheme))
+    graph = replace(graph, nodes=(replace(node, inputs=(rows, weights, bias)),))
+    result = check_model(replace(model, graphs=(graph,)), Catalog().target("tflm"))
+    assert [each.cause for each in result.findings] == causes
+
+
+@pytest.mark.parametrize("layer", [conv, dense])
+def test_a_scale_without_a_zero_point_is_not_read(layer):
+    layer(output={"zero_point": []}).probe("layer-scales", expected=[[0]])

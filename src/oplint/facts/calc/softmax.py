@@ -10,18 +10,22 @@ _INT8_STEPS = 255
 _SCRATCH_SLOTS_PER_BLOCK = 4  # int32 values in the 16 bytes that the arena rounds a buffer up to
 
 
-@fact("beta x input scale")
-def logit_step(view: NodeView) -> float:
+def _step(view: NodeView) -> float:
     beta = view.node.attributes.get("beta", 1.0)
     return grid(view.node.input(0)).scale * (beta if isinstance(beta, float | int) else 1.0)
 
 
-@fact("the smallest sum of exponentials that any input gives")
+@fact("beta x input scale")
+def logit_step(view: NodeView) -> float:
+    return _step(view)
+
+
+@fact("least possible sum of exponentials")
 def least_sum(view: NodeView) -> float:
     """Reached with one logit at the top of the input's range and the rest at the bottom."""
     logits = view.node.input(0)
     classes = (logits.shape[-1] if logits and logits.shape else None) or 1
-    return 1 + (classes - 1) * exp(-_INT8_STEPS * max(logit_step(view), 0.0))
+    return 1 + (classes - 1) * exp(-_INT8_STEPS * max(_step(view), 0.0))
 
 
 @fact("classes beyond the scratch buffer")
