@@ -49,6 +49,11 @@ def test_string_spellings(spelling, per_line):
     assert (array.symbol, array.line, array.data) == ("m", 1, DATA)
 
 
+def test_escaped_backslashes_and_apostrophes_in_a_block_of_only_strings():
+    source = f"char m[] = {strings(HEADER)}\n" + (r""" "\\x41\'\e" """ + "\n") * 99 + ";"
+    assert only(source, block_bytes=64).data == HEADER + b"\\x41'\x1b" * 99
+
+
 def test_an_escape_ends_with_its_literal_but_not_at_a_line_splice():
     assert (
         only('char m[] = "\\34\\0\\0\\0TFL3" "\\x1" "c" "\\1" /**/ "1" "\\x1\\\nc";').data == HEADER + b"\1c\0011\x1c"

@@ -5,7 +5,7 @@ from binascii import a2b_hex
 from functools import lru_cache
 
 _ESCAPE = re.compile(rb"(\\(?:x[0-9a-fA-F]+|[0-7]{1,3}|.?))", re.DOTALL)
-_NAMED_ESCAPES = dict(zip(b"abefnrtv?", b"\a\b\x1b\f\n\r\t\v?", strict=True))
+_NAMED_ESCAPES = dict(zip(b"abefnrtv?'\\", b"\a\b\x1b\f\n\r\t\v?'\\", strict=True))
 _SPLICE = b"\\\n"
 
 # Python's decoder is far faster, but differs from C on these: an escape that starts with any other character, and `\x`
