@@ -94,6 +94,7 @@ def _bind(machine: Machine, parameters: Sequence[Code], arguments: Sequence[Valu
             elif kind.arguments and kind.arguments[0].kind == "name" and isinstance(kind.values[0], Unknown):
                 machine.frame.blocks[0].setdefault(kind.arguments[0].name, _holding(value.capacity or UNKNOWN))
         machine.frame.blocks[-1][parameter.name] = cell
+        machine.locals.add(parameter.name)
 
 
 def _holding(value: Value) -> Cell:

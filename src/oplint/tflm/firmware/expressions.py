@@ -146,6 +146,8 @@ def binary(machine: Machine, code: Code) -> Value:
     if code.name in ("&&", "||"):
         return _short_circuit(machine, code, left)
     right = machine.run(code.parts[1])
+    if code.name in "&*" and isinstance(left, Unknown) and left.is_symbol and not isinstance(right, Number | Unknown):
+        return right  # `(TaskFunction_t) &task` is a cast
     if code.name in ("==", "!=") and is_zero(right) and truth(left) and not statuses_of(left):
         return Number(code.name == "!=", code.at, names_of(left))
     return combine(code.name, left, right, machine.place(code.at))

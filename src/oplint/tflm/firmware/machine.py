@@ -65,6 +65,8 @@ class Machine:
         self.strays: list[Doubt] = []  # Add calls on something that could not be identified
         self.undefined_calls: list[Code] = []  # of functions that the project declares and the files do not define
         self.names: set[str] = set()  # every name that the outcome rests on
+        self.locals: set[str] = set()
+        self.from_outside: set[str] = set()  # the parameters of functions that nothing calls
         self.index_branches: dict[tuple[Value, int], Branch] = {}
         self.skipping: Location | None = None  # the && whose right side is being read though it never runs
         self.events = 0

@@ -54,6 +54,10 @@ class Preprocessor:
         self._read(_stand_in(RULES["preprocessor"]["always"]), "")
         self._read(_stand_in("".join(f"#define {name} {value}\n" for name, value in values.items())), "")
 
+    @property
+    def macro_names(self) -> set[str]:
+        return set(self._macros.defined)
+
     def run(self, *files: str) -> None:
         for file in files:
             self._include(file)

@@ -176,15 +176,26 @@ class Program:
 
     def members(self, owner: Definition, kind: str, name: str | None = None) -> list[Definition]:
         """A class's own fields or methods, leaving out those of a namesake elsewhere."""
-        return [
-            each
-            for each in self._members.get(owner.name, ())
-            if each.kind == kind and name in (None, each.name) and self.owner(each) is owner
-        ]
+        named = [each for each in self._members.get(owner.name, ()) if each.kind == kind and name in (None, each.name)]
+        beside = [each for each in named if self._units_with[each] & self._units_with[owner]]
+        if beside or name is None:
+            return beside
+        # Macros may make one class differ between source files.
+        return [each for each in named if (other := self.owner(each)) and other.code.at == owner.code.at]
 
     def owner(self, member: Definition) -> Definition | None:
         found = self.find(member.scope[-1], ("class",), member.scope, member.unit) if member.scope else ()
         return next(iter(found), None)
+
+    def may_be_set_elsewhere(self, name: str) -> bool | None:
+        """Whether another source file could define or assign it. None for a name that nothing here declares."""
+        named = self._named.get(name)
+        if not named:
+            return None
+        if any(each.kind == "function" for each in named):
+            return False
+        settable = (each for each in named if each.kind != "alias" and not self._is_private(each))
+        return any(not each.code.marks & {"const", "constexpr"} or each.code.parts[1] is NOTHING for each in settable)
 
     def is_exported(self, name: str) -> bool:
         return any("extern" in each.code.marks for each in self._named.get(name, ()))

@@ -14,12 +14,13 @@ from oplint.tflm.firmware.records import Build, Doubt, Firmware, Location, Resol
 from oplint.tflm.firmware.setups import read_setups
 from oplint.tflm.firmware.sources import Sources
 from oplint.tflm.firmware.tokens import Token
-from oplint.tflm.firmware.walk import walk
+from oplint.tflm.firmware.walk import is_entry, walk
 
 if TYPE_CHECKING:
     from oplint.tables import Target
 
 _MAX_BUILDS = 32
+_MAX_EXTRA_TEXT = 600_000  # characters, of source files that do not touch the runtime themselves
 _SETS_UP = re.compile(r"OpResolver|OpsResolver|MicroInterpreter|eloquent_tinyml|[.>]\s*Add[A-Z]")
 
 
@@ -52,6 +53,7 @@ class _Reader:
         self._settings: dict[Path, BuildSettings] = {}
         self._units: dict[tuple[str, tuple[Token, ...]], Unit] = {}
         self._preprocessed: dict[tuple[str, frozenset[str]], Preprocessor] = {}
+        self._room = _MAX_EXTRA_TEXT
         self._reach = {file: sources.with_headers(file) for file in sources.compiled}
         included = set().union(*self._reach.values())
         # A header that is named on its own must be meant, even if no #include leads to it.
@@ -96,19 +98,26 @@ class _Reader:
         return builds, []
 
     def _build(self, assumed: dict[str, Location]) -> tuple[Build, dict[str, Location]]:
-        while True:
-            runs = {file: self._preprocess(file, frozenset(assumed)) for file in self._translation_units()}
-            machine = walk(Program([self._parse(file, run.tokens) for file, run in runs.items()]))
-            names = _names_that_matter(machine)
-            if not self._take_in(names):
-                break
+        runs, machine = self._walk(frozenset(assumed))
+        while fresh := self._more_files(machine, {name for run in runs for name in run.macro_names}):
+            self.files += fresh
+            try:
+                runs, machine = self._walk(frozenset(assumed))
+            except (TooComplexError, RecursionError):
+                # What those files would have settled stays in doubt.
+                del self.files[-len(fresh) :]
+                self._room = 0
         setups = read_setups(machine, self._sources)
         doubts = [*machine.doubts, *(each._replace(cause=f"stray:{each.cause}") for each in machine.strays)]
         if not machine.interpreters:
             doubts += _interpreter_not_followed(machine)
         conditions = tuple((key if key[0] == "(" else f"{key} is defined", at) for key, at in assumed.items())
-        conditionals = [each for run in runs.values() for each in run.conditionals]
-        return Build(tuple(setups), tuple(dict.fromkeys(doubts)), conditions), _open_conditions(conditionals, names)
+        conditionals = [each for run in runs for each in run.conditionals]
+        return Build(tuple(setups), tuple(dict.fromkeys(doubts)), conditions), _open_conditions(conditionals, machine.names)
+
+    def _walk(self, assumed: frozenset[str]) -> tuple[list[Preprocessor], Machine]:
+        runs = {file: self._preprocess(file, assumed) for file in self._translation_units()}
+        return list(runs.values()), walk(Program([self._parse(file, run.tokens) for file, run in runs.items()]))
 
     def _translation_units(self) -> list[str]:
         """The files of an Arduino sketch are compiled as one."""
@@ -136,18 +145,29 @@ class _Reader:
             self._units[key] = Unit(file, tokens)
         return self._units[key]
 
-    def _take_in(self, names: set[str]) -> bool:
-        """Add the source files that mention one of `names`. False if there are none."""
-        if not names or len(self.files) == len(self._reach):
-            return False
-        fresh = [file for file in self._reach if file not in self.files and names & self._sources.words(file)]
-        self.files += fresh
-        return bool(fresh)
+    def _more_files(self, machine: Machine, macros: set[str]) -> list[str]:
+        """Source files that may define or set what the outcome rests on, or call the code that sets it up."""
+        names = {name for name in machine.names - macros if name.isidentifier()}
+        answers = {name: machine.program.may_be_set_elsewhere(name) for name in names}
+        wanted = {name for name, answer in answers.items() if (name not in machine.locals if answer is None else answer)}
+        wanted |= _callees_that_need_a_caller(machine)
+        fresh = []
+        for file in self._reach:
+            if self._room > 0 and file not in self.files and wanted & self._sources.words(file):
+                self._room -= min(len(self._sources.gist(file)), _MAX_EXTRA_TEXT // 8)
+                fresh.append(file)
+        return fresh
 
 
-def _names_that_matter(machine: Machine) -> set[str]:
-    relevant = {each.name for each in machine.program.relevant if each.kind in ("function", "class")}
-    return {name for name in machine.names | relevant if name.isidentifier()} - {"this", "loop", "main"}
+def _callees_that_need_a_caller(machine: Machine) -> set[str]:
+    """Callers give arguments their values, put calls in order, and tell a live interpreter from a leftover."""
+    moments = [each.when for each in machine.interpreters]
+    moments += (each.when for resolver in machine.resolvers for each in resolver.registrations)
+    roots = {moment.root for moment in moments}
+    if len(roots) <= 1 and not machine.names & machine.from_outside:
+        return set()
+    uncalled = [root for root in roots if root and not is_entry(root)]
+    return {name for root in uncalled for name in (root.name, *root.scope[-1:])}
 
 
 def _interpreter_not_followed(machine: Machine) -> Iterable[Doubt]:

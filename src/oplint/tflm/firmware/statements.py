@@ -36,6 +36,7 @@ def declare(machine: Machine, code: Code) -> Value:
         if "static" in code.marks:
             machine.statics[key] = cell
     machine.frame.blocks[-1][code.name] = cell
+    machine.locals.add(code.name)
     return cell.read(machine.guards) or UNKNOWN
 
 

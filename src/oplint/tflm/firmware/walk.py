@@ -81,6 +81,7 @@ def _start(machine: Machine, function: Definition) -> None:
 
 
 def _from_outside(machine: Machine, function: Definition, reason: str) -> list[Value]:
+    machine.from_outside.update(each.name for each in function.parameters)
     return [
         objects.borrowed(machine, resolve_type(machine, each.parts[0]), each, reason) for each in function.parameters
     ]
