@@ -91,7 +91,17 @@ def _nearest(rows: Sequence[Signature], view: NodeView) -> list[Signature]:
         return wrong + (0 if row.dtypes else len(view.node.inputs) + 1)  # a row with no dtypes offers none to aim for
 
     fewest = min(map(misses, rows), default=0)
-    return [row for row in rows if misses(row) == fewest][:4]
+    return _joined([row for row in rows if misses(row) == fewest])[:4]
+
+
+def _joined(rows: list[Signature]) -> list[Signature]:
+    """Rows that each give one dtype to the same operands, as those that name a kernel do, read better as one."""
+    dtypes = [dtype for row in rows for dtype in set(row.dtypes.values())]
+    operands = {(tuple(row.dtypes), describe(row.when)) for row in rows}
+    if len(rows) < 2 or len(operands) > 1 or len(dtypes) != len(rows) or any(len(each) != 1 for each in dtypes):
+        return rows
+    names = tuple(rows[0].dtypes)
+    return [rows[0]._replace(dtypes=dict.fromkeys(names, tuple(each[0] for each in dtypes)), tied=(names,))]
 
 
 def _describe_row(row: Signature, view: NodeView) -> str:
