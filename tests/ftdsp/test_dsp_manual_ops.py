@@ -97,6 +97,11 @@ def test_the_dtype_is_followed_through_ops_that_take_any():
     assert (result.decided_nodes, result.total_nodes) == (1, 2)
 
 
+def test_a_refusal_lists_every_dtype_that_would_do():
+    allowed = check(scatter("float16")).findings[0].allowed
+    assert allowed == f"data, updates and output {'/'.join(TAKEN['ft78ne'])} (one dtype)"
+
+
 def test_the_report_gives_kernels_and_index_handling(oplint, tmp_path):
     run = oplint("check", save(scatter(reduction="add"), tmp_path / "m.onnx"), "-t", "mt7004")
     text = " ".join(run.stdout.split())

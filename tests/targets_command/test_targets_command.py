@@ -79,6 +79,7 @@ def test_markdown_escapes_a_tables_text_and_keeps_code(oplint, table):
         ("esp32s3", "conv_2d", "Resolver: AddConv2D"),
         ("esp32s3", "AddSoftmax", "SOFTMAX on esp32s3"),
         ("ft78ne", "REVERSE_SEQUENCE", "REVERSE_SEQUENCE converts to ReverseSequence."),
+        ("esp32s3", "Sigmoid", "Sigmoid converts to LOGISTIC."),
         ("ft78ne", "Relu", "Evidence: inferred"),
         ("npu", "Add", "Add converts to elementwise_add."),
         ("npu", "LOGISTIC", "LOGISTIC converts to sigmoid."),

@@ -1,5 +1,7 @@
 """Looking up an ONNX or TFLite op in another vocabulary, where a converter maps it to a single op."""
 
+import re
+
 from oplint.bundled import RULES, bundled_toml
 
 _ONE_TO_ONE_SECTIONS = ("ops", "renamed", "custom", "unparsed")
@@ -9,8 +11,16 @@ def _mapping(source: str, vocabulary: str) -> dict[str, str]:
     path = f"lowerings/{source}_to_{vocabulary}.toml"
     rules = bundled_toml(path) if (RULES / path).exists() else {}
     pairs = (pair for section in _ONE_TO_ONE_SECTIONS for pair in rules.get(section, {}).items())
-    named = ((op, spec.get("op") if isinstance(spec, dict) else spec) for op, spec in pairs)
-    return {op: name for op, name in named if isinstance(name, str)}
+    return {op: name for op, spec in pairs if (name := _sole_op(spec))}
+
+
+def _sole_op(spec: object) -> str | None:
+    """From a name, steps such as "ABS x0", a table with either, or cases of which the last is the usual one."""
+    if isinstance(spec, list):
+        spec = spec[-1]
+    if isinstance(spec, dict):
+        spec = None if "when" in spec else spec.get("op") or spec.get("steps")
+    return re.split("[ :]", spec)[0] if isinstance(spec, str) and ";" not in spec else None
 
 
 def counterparts(vocabulary: str) -> dict[str, str]:
