@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from oplint.check.judge import Judgement, judge
-from oplint.check.problem import Problem
+from oplint.check.problem import UNDETERMINED_FIX, Problem
 from oplint.facts.view import Links
 from oplint.findings import SEVERITY_ORDER, Finding, refs
 from oplint.graph import Node
@@ -64,6 +64,15 @@ def _curing_release(members: list[tuple[Node, Problem]], target: Target, links: 
     return cure
 
 
+def absorb_open_shapes(findings: list[Finding]) -> list[Finding]:
+    """Where a converter has said that an input's shape is open, that one finding speaks for each undecided limit."""
+    root = next((finding for finding in findings if finding.cause == "conversion:open-shape"), None)
+    return [
+        replace(root, nodes=finding.nodes) if root and finding.fix == UNDETERMINED_FIX else finding
+        for finding in findings
+    ]
+
+
 def arrange(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """One finding for each code, op, cause and place; the most severe first, otherwise in the order given."""
     groups: dict[tuple[object, ...], list[Finding]] = {}
@@ -73,4 +82,9 @@ def arrange(findings: Iterable[Finding]) -> tuple[Finding, ...]:
         replace(group[0], nodes=tuple(sorted({node for finding in group for node in finding.nodes})))
         for group in groups.values()
     )
-    return tuple(sorted(merged, key=lambda finding: SEVERITY_ORDER.index(finding.severity)))
+    return tuple(sorted(merged, key=_rank))
+
+
+def _rank(finding: Finding) -> tuple[int, bool]:
+    """An op with no kernel comes first: the export that removes it often cures the rest."""
+    return SEVERITY_ORDER.index(finding.severity), finding.code not in ("flex-op", "custom-op", "unsupported-op")

@@ -14,9 +14,9 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style=style)
 
 
-def paragraph(console: Console, text: Text, indent: int = 0, label: str = "") -> None:
-    """Wrap `text` under itself, after a dim label."""
-    margin = indent + len(label)
+def paragraph(console: Console, text: Text, indent: int = 0, label: str = "", hang: int = 0) -> None:
+    """Wrap `text` under itself, after a dim label. Later lines move `hang` further in."""
+    margin = indent + len(label) + hang
     width = max(min(console.width, _WIDEST_TEXT) - margin, _NARROWEST_TEXT)
     for number, line in enumerate(text.wrap(console, width)):
         line.rstrip()

@@ -72,7 +72,7 @@ def _heading(merged: Merged) -> Text:
 
 def _draw_finding(console: Console, merged: Merged, verbose: bool) -> None:
     first = merged.first
-    paragraph(console, _heading(merged), indent=2)
+    paragraph(console, _heading(merged), indent=2, hang=4)
     paragraph(console, plain(first.message), indent=4)
     if len(merged.findings) == 1:
         _draw_field(console, "found", first.found)
