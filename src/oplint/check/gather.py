@@ -32,16 +32,21 @@ def _finding(op: str, members: list[tuple[Node, Problem]], target: Target, links
     if node.advice and problem.cause == "no-kernel":
         problem = problem._replace(fix=node.advice)
     converted = node.op != op
+    message, found = problem.message, _variants(problem.found for _, problem in members)
+    if converted and problem.group:  # a group's findings share one message
+        found = ", ".join(filter(None, [f"converts to {node.op}", found]))
+    elif converted:
+        message = f"{op} converts to {node.op}. {message}"
     cure = _curing_release(members, target, links) if problem.is_error else None
     upgrade = f"Upgrade to release {cure} or later, which runs it." if cure else ""
     return Finding(
         code=problem.code,
         op=op,
         cause=f"{node.op}:{problem.cause}" if converted else problem.cause,
-        message=f"{op} converts to {node.op}. {problem.message}" if converted else problem.message,
+        message=message,
         fix=f"{upgrade} Otherwise: {problem.fix}" if upgrade and problem.fix else upgrade or problem.fix,
         nodes=refs(node for node, _ in members),
-        found=_variants(problem.found for _, problem in members),
+        found=found,
         allowed=_variants(problem.allowed for _, problem in members),
         source=problem.source,
         group=problem.group,

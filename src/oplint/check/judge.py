@@ -35,9 +35,9 @@ def judge(node: Node, target: Target, links: Links) -> Judgement:
         return _judge_on_host(node, target.host, links, fallbacks) if fallbacks and target.host else judgement
     missing = _missing(node, entry, target)
     if target.host and missing.is_error and target.host.has_kernel(find_entry(node, target.host)):
-        message = f"{node.op} has no device kernel, so it runs on the host CPU."
+        message = "Runs on the host CPU, as the device has no kernel for it."
         fix = "Accept the cost of the copies, or move the op to the start or the end of the model."
-        fallback = Problem("host-fallback", "no-device-kernel", message, fix, source=missing.source)
+        fallback = Problem("host-fallback", "no-device-kernel", message, fix, source=missing.source, group="host")
         return _judge_on_host(node, target.host, links, (fallback,))
     return Judgement((missing,), on_device=False)
 
@@ -71,10 +71,9 @@ def _missing(node: Node, entry: Entry | None, target: Target) -> Problem:
     header = target.header
     source = target.cite(entry.source if entry else header.op_list_source)
     if entry is None and node.vocabulary not in header.complete:
-        message = f"No source says whether this target has {node.op}."
-        return Problem(
-            "undocumented-op", "not-listed", message, header.unknown_fix or _DEFAULT_UNKNOWN_FIX, "", "", source
-        )
+        message = "Not listed in any source for this target, so it may or may not run."
+        fix = header.unknown_fix or _DEFAULT_UNKNOWN_FIX
+        return Problem("undocumented-op", "not-listed", message, fix, source=source, group="not-listed")
     if entry and entry.supported:
         message = f"{node.op} has no kernel in release {target.release}."
         return Problem("unsupported-op", "not-in-release", message, source=source)

@@ -105,8 +105,12 @@ def tally(result: Result) -> str:
 
 
 def offloaded(result: Result) -> str:
-    """As in '90% (9 of 10)'."""
+    """As in '90% (9 of 10)'. Empty where an op has no place at all, as a share of the rest would mislead."""
     placement = result.placement
+    if any(
+        finding.code in ("unsupported-op", "undocumented-op", "custom-op", "flex-op") for finding in result.findings
+    ):
+        return ""
     if placement is None or not (total := placement.device_nodes + placement.host_nodes):
         return ""
     return f"{100 * placement.device_nodes // total}% ({placement.device_nodes:,} of {total:,})"

@@ -1,5 +1,7 @@
 """The report for a terminal. Everything is printed as `Text`, so a name from a model is never markup."""
 
+from dataclasses import replace
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -19,10 +21,17 @@ def draw(console: Console, report: Report, verbose: bool = False) -> None:
     for line in report.detected:
         paragraph(console, plain(line, "dim"))
     checked = [result for result in report.results if result.error is None]
+    first_to_find: dict[object, Result] = {}
     for position, result in enumerate(checked):
         if position or report.detected:
             console.line()
-        _draw_result(console, result, verbose)
+        _draw_summary(console, result)
+        said = tuple(replace(finding, source="") for finding in result.findings)
+        earlier = first_to_find.setdefault((result.model, said), result)
+        if earlier is not result and said and not verbose:
+            paragraph(console, plain(f"Same findings as on {common.target_label(earlier)}."), indent=2)
+        else:
+            _draw_findings(console, result, verbose)
     if common.compares_targets(report):
         console.line()
         _draw_comparison(console, checked)
@@ -45,12 +54,15 @@ def _verdict(result: Result) -> Text:
     return plain(result.verdict.upper(), _VERDICT_STYLES[result.verdict])
 
 
-def _draw_result(console: Console, result: Result, verbose: bool) -> None:
+def _draw_summary(console: Console, result: Result) -> None:
     remarks = ", ".join(filter(None, ["predicted" if result.predicted else "", common.tally(result)]))
     subject = plain(f" {result.model} on {common.target_label(result)}", "bold")
     console.print(Text.assemble(_verdict(result), subject, plain(f" ({remarks})" if remarks else "")), soft_wrap=True)
     for line in common.summary_lines(result):
         paragraph(console, plain(line), indent=2)
+
+
+def _draw_findings(console: Console, result: Result, verbose: bool) -> None:
     for merged in common.merge_by_cause(result.findings):
         console.line()
         _draw_finding(console, merged, verbose)
