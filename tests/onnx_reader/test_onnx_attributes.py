@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from onnx import defs
+from support.onnx_builder import floats, ints, one_op, ones, read
 
 from oplint.bundled import bundled_toml
-from support.onnx_builder import floats, ints, one_op, ones, read
 
 X = ("float32", [1, 4, 6, 8])
 

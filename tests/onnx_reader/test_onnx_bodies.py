@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from onnx import AttributeProto, helper
+from support.onnx_builder import build, graph, node, read
 
 from oplint.errors import ModelError
-from support.onnx_builder import build, graph, node, read
 
 ROW = ("float32", [1, 10])
 

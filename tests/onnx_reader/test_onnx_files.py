@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import helper
+from support.onnx_builder import build, graph, ints, node, one_op, ones, read
+from support.onnx_mutants import mutant
 
 from oplint.errors import ModelError
 from oplint.readers.onnx import limits, read_onnx
-from support.onnx_builder import build, graph, ints, node, one_op, ones, read
-from support.onnx_mutants import mutant
 
 ROW = ("float32", [1, 10])
 

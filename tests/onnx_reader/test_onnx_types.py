@@ -2,9 +2,9 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper
+from support.onnx_builder import build, floats, ints, node, one_op, ones, read
 
 from oplint.readers.onnx.model import with_batch_of_one
-from support.onnx_builder import build, floats, ints, node, one_op, ones, read
 
 X = ("float32", [1, 4, 6, 8])
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 from onnx import defs
-
 from support.onnx_builder import one_op
 
 _SCHEMAS = sorted(defs.get_all_schemas_with_history(), key=lambda s: (s.domain, s.name, s.since_version))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from oplint.check.gather import arrange, gather, own_op
+from oplint.check.gather import absorb_open_shapes, arrange, gather, own_op
 from oplint.check.judge import Judgement, find_entry, judge
 from oplint.facts.view import Links
 from oplint.findings import Finding, Placement, Result
@@ -21,7 +21,7 @@ def check_model(model: Model, target: Target) -> Result:
     links = Links(lowered)
     judgements = {node: judge(node, target, links) for node in lowered.nodes if not _is_data(node, target)}
     doubts = (Finding("undetermined", None, f"model-{n}", why, fix) for n, (why, fix) in enumerate(model.doubts))
-    findings = arrange([*doubts, *refusals, *gather(judgements, target, links)])
+    findings = arrange(absorb_open_shapes([*doubts, *refusals, *gather(judgements, target, links)]))
     total = sum(len(graph.nodes) for graph in model.graphs)
     return Result(
         model=model.label,

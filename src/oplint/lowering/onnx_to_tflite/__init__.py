@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from oplint.findings import Finding
-from oplint.graph import Graph, Model, Tensor
+from oplint.graph import Graph, Model
 from oplint.lowering import Keep, Lowered
 from oplint.lowering.folding import fold_constants
 from oplint.lowering.onnx_to_tflite.builder import finding
 from oplint.lowering.onnx_to_tflite.conversion import Conversion
 from oplint.lowering.onnx_to_tflite.fusion import fuse
+from oplint.lowering.onnx_to_tflite.gelu import with_gelu
+from oplint.lowering.onnx_to_tflite.open_shapes import open_inputs, without_partial_shapes
 from oplint.lowering.onnx_to_tflite.quantizing import quantize
 from oplint.lowering.onnx_to_tflite.unquantizing import unquantized
 from oplint.lowering.rewiring import drop_unread
@@ -17,9 +18,9 @@ from oplint.readers.onnx.model import with_batch_of_one
 
 def lower(model: Model, keep: Keep) -> Lowered:
     batched = with_batch_of_one(model)
-    notes = _open_shapes(batched.graphs[0].inputs) or ([] if batched is model else [finding("open-batch", ())])
+    notes = open_inputs(batched.graphs[0].inputs) or ([] if batched is model else [finding("open-batch", ())])
     in_float, was_quantized = unquantized(batched, keep)
-    folded = drop_unread(fold_constants(in_float, spare=keep, branches=True, shapes_fixed_later=True))
+    folded = drop_unread(with_gelu(fold_constants(in_float, spare=keep, branches=True, shapes_fixed_later=True), keep))
     conversion = Conversion(folded, keep)
     conversion.convert()
     builder, main = conversion.builder, folded.graphs[0]
@@ -30,15 +31,5 @@ def lower(model: Model, keep: Keep) -> Lowered:
     if was_quantized:
         nodes = quantize(nodes, outputs)
         notes.append(finding("quantized", ()))
-    converted = replace(model, graphs=(Graph(main.name, tuple(nodes), inputs, outputs),))
+    converted = replace(model, graphs=(Graph(main.name, tuple(map(without_partial_shapes, nodes)), inputs, outputs),))
     return Lowered(converted, (*notes, *builder.findings))
-
-
-def _open_shapes(inputs: tuple[Tensor, ...]) -> list[Finding]:
-    shown = [
-        f"{tensor.name} "
-        + ("of unknown rank" if tensor.shape is None else str(list(tensor.shape)).replace("None", "?"))
-        for tensor in inputs
-        if tensor.size is None and tensor.dtype not in ("sequence", "optional", "map")
-    ]
-    return [finding("open-shape", (), ", ".join(shown[:5]))] if shown else []

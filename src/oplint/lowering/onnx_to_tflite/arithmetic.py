@@ -29,7 +29,10 @@ def extreme(builder: Builder) -> None:
     (made, *others), last = _operands(builder)
     for other in others:
         op = "MAXIMUM" if builder.node.op == "Max" else "MINIMUM"
-        made = builder.emit(op, [made, other], broadcast([made.shape, other.shape]))
+        if op == "MAXIMUM" and other.value == (0,) and made.dtype == "float32":
+            made = builder.emit("RELU", [made], broadcast([made.shape, other.shape]))
+        else:
+            made = builder.emit(op, [made, other], broadcast([made.shape, other.shape]))
     builder.bind(made, last)
 
 

@@ -38,6 +38,8 @@ def _merged(first: Node, second: Node) -> Node | None:
     before, after = first.output(), second.output()
     if not before or not after or before.shape != after.shape or after.dtype != "float32":
         return None
+    if {_bound(first), _bound(second)} == {("MAXIMUM", (-1,)), ("MINIMUM", (1,))}:
+        return replace(first, op="RELU_N1_TO_1", inputs=first.inputs[:1], outputs=second.outputs)
     if first.attributes.get("fused_activation_function") != "NONE":
         return None
     if second.op in rules["activations"] and first.op in rules["take_activation"]:
@@ -50,6 +52,11 @@ def _merged(first: Node, second: Node) -> Node | None:
         first.inputs if second.op == "MUL" else (*first.inputs[:bias], constant("float32", (before.shape or ())[-1:]))
     )
     return replace(first, inputs=inputs, outputs=second.outputs)
+
+
+def _bound(node: Node) -> tuple[str, object]:
+    limit = node.input(1)
+    return node.op, limit and limit.value
 
 
 def _is_per_channel(node: Node, data: Tensor) -> bool:

@@ -35,7 +35,8 @@ def matmul(builder: Builder) -> None:
 def gemm(builder: Builder) -> None:
     node, factors = builder.node, []
     for at, option in enumerate(("transA", "transB")):
-        shape_of(operand(node, at), 2)
+        if len(shape_of(operand(node, at))) != 2:
+            raise Declined("untried-form", "operands that are not matrices")
         factor = builder.get(operand(node, at))
         factors.append(builder.transpose(factor, (1, 0)) if node.attributes.get(option) else factor)
     made = _multiply(builder, *factors)

@@ -29,7 +29,10 @@ def unquantized(model: Model, keep: Keep) -> tuple[Model, bool]:
             integers.update(alike)
     swaps: dict[Tensor, Tensor] = {tensor: replace(tensor, dtype="float32", value=None) for tensor in integers}
     graphs = (rebuilt(graph, (rewire(plain.get(n, n), swaps) for n in graph.nodes), swaps) for graph in model.graphs)
-    activations = any(not all(tensor.constant for tensor in present(node.inputs)) for node in plain)
+    quantizers = [
+        node for node in plain if node.op not in DEQUANTIZE and not all(t.constant for t in present(node.inputs))
+    ]
+    activations = bool(quantizers) or not integers.isdisjoint(model.graphs[0].inputs)
     return replace(model, graphs=tuple(graphs)), activations
 
 

@@ -87,7 +87,7 @@ def conv(builder: Builder) -> None:
     image, group = builder.get(operand(node), last=True), integer(node, "group")
     depthwise = len(window.kernel) == 2 and group > 1 and per_group == 1 and len(set(window.strides)) == 1
     skips = max(window.strides) > 1 and max(window.dilations) > 1
-    if skips and not depthwise and group == 1:
+    if skips and not depthwise:
         raise Declined("stride-with-dilation")
     same = window.auto_pad == "SAME_UPPER" or (max(window.strides) == 1 and window.pads == window.same_pads())
     if not same:

@@ -1,0 +1,451 @@
+"""Small ONNX models whose real conversion is recorded in tests/onnx_to_tflite/onnx2tf.json."""
+
+import numpy as np
+from support.onnx_builder import build, floats, graph, ints, node, one_op
+
+_RANDOM = np.random.default_rng(0)
+
+
+def w(*shape):
+    """Weights that no converter can simplify away."""
+    return _RANDOM.uniform(0.5, 1.5, shape).astype("float32")
+
+
+def f(*shape):
+    return ("float32", list(shape))
+
+
+def i64(*shape):
+    return ("int64", list(shape))
+
+
+def b(*shape):
+    return ("bool", list(shape))
+
+
+X, ROW, SEQ, LINE = f(1, 4, 6, 8), f(1, 10), f(1, 5, 12), f(1, 4, 10)
+VOLUME = f(1, 2, 4, 6, 8)
+CASES = {}
+OPTIONS = {}  # name: arguments of onnx2tf.convert
+
+
+def case(name, op, operands, **more):
+    CASES[f"{op}-{name}" if name else op] = one_op(op, operands, **more)
+
+
+for op in [
+    *("Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Celu", "Cos", "Cosh", "Elu", "Erf", "Exp"),
+    *("Floor", "HardSigmoid", "HardSwish", "Hardmax", "IsInf", "IsNaN", "LeakyRelu", "Log", "LogSoftmax"),
+    *("LpNormalization", "Neg", "NonZero", "Reciprocal", "Relu", "Round", "Selu", "Shrink", "Sigmoid", "Sign"),
+    *("Sin", "Sinh", "Softmax", "Softplus", "Softsign", "Sqrt", "Tan", "Tanh", "ThresholdedRelu"),
+]:
+    case("", op, [f(2, 10)])
+for op in ("Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Sum", "Mean"):
+    case("", op, [X, X])
+for op in ("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"):
+    case("", op, [ROW, ROW])
+for op in ("And", "Or", "Xor"):
+    case("", op, [b(1, 10), b(1, 10)])
+for op in ("BitwiseAnd", "BitwiseOr", "BitwiseXor"):
+    case("", op, [("int32", [1, 10])] * 2, opset=18)
+for op in ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"):
+    case("", f"Reduce{op}", [X, ints(2, 3)], opset=18)
+for op in ("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool", "Flatten", "MeanVarianceNormalization"):
+    case("", op, [X])
+for op in ("Add", "Sub", "Mul", "Div"):
+    case("int64", op, [i64(1, 10), i64(1, 10)])
+    case("int32", op, [("int32", [1, 10])] * 2)
+    case("constant", op, [X, w(4, 1, 1)])
+for dtype in ("float16", "float64", "int8", "uint8", "int16"):
+    case(dtype, "Add", [(dtype, [1, 10])] * 2)
+for exponent in (0.5, 1.5, 2, 3, -1):
+    case(str(exponent), "Pow", [ROW, np.float32(exponent)])
+for name, number in {"int32": 6, "int64": 7, "bool": 9, "uint8": 2, "float16": 10, "float64": 11}.items():
+    case(name, "Cast", [ROW], to=number)
+for low, high in ((0, 6), (-1, 1), (0, 1), (-2, 3), (0, None), (1, None), (None, 3)):
+    case(f"{low}-{high}", "Clip", [ROW, *(None if end is None else np.float32(end) for end in (low, high))])
+for op in ("MaxPool", "AveragePool"):
+    case("", op, [X], kernel_shape=[2, 2], strides=[2, 2])
+    case("same", op, [X], kernel_shape=[3, 3], pads=[1] * 4)
+    case("padded", op, [X], kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    case("same-upper", op, [X], kernel_shape=[3, 3], strides=[2, 2], auto_pad="SAME_UPPER")
+    case("ceil", op, [X], kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1)
+    case("1d", op, [LINE], kernel_shape=[2], strides=[2])
+    case("3d", op, [VOLUME], kernel_shape=[2, 2, 2], strides=[2, 2, 2])
+for mode in ("nearest", "linear", "cubic"):
+    for transformation in ("half_pixel", "align_corners", "asymmetric", "pytorch_half_pixel"):
+        sampling = {"mode": mode, "coordinate_transformation_mode": transformation}
+        case(f"{mode}-{transformation}", "Resize", [X, None, floats(1, 1, 2, 2)], **sampling)
+for mode in ("constant", "reflect", "edge"):
+    case(mode, "Pad", [X, ints(0, 0, 1, 1, 0, 0, 1, 1)], mode=mode)
+for op, gates in (("RNN", 1), ("GRU", 3)):
+    case("", op, [f(5, 1, 3), w(1, 4 * gates, 3), w(1, 4 * gates, 4), w(1, 8 * gates)], hidden_size=4)
+
+case("", "Not", [b(1, 10)])
+case("", "BitwiseNot", [("int32", [1, 10])], opset=18)
+case("", "BitShift", [("uint32", [1, 10])] * 2, direction="RIGHT")
+case("", "Mish", [ROW], opset=18)
+case("", "Gelu", [ROW], opset=20)
+case("tanh", "Gelu", [ROW], opset=20, approximate="tanh")
+case("alpha", "Elu", [ROW], alpha=0.5)
+case("", "PRelu", [X, w(4, 1, 1)])
+case("", "Mod", [("int32", [1, 10])] * 2)
+case("fmod", "Mod", [ROW, ROW], fmod=1)
+case("three", "Sum", [ROW, ROW, ROW])
+case("from-int64", "Cast", [i64(1, 10)], to=1)
+case("", "Where", [b(1, 10), ROW, ROW])
+case("broadcast", "Where", [b(1, 10), ROW, np.float32(2)])
+case("", "Conv", [X, w(5, 4, 3, 3), w(5)])
+case("no-bias", "Conv", [X, w(5, 4, 3, 3)])
+case("same", "Conv", [X, w(5, 4, 3, 3), w(5)], pads=[1] * 4)
+case("padded", "Conv", [X, w(5, 4, 3, 3), w(5)], pads=[1] * 4, strides=[2, 2])
+case("same-lower", "Conv", [X, w(5, 4, 2, 2), w(5)], auto_pad="SAME_LOWER")
+case("dilated", "Conv", [X, w(5, 4, 3, 3), w(5)], dilations=[2, 2], pads=[2] * 4)
+case("dilated-strided", "Conv", [X, w(5, 4, 2, 2), w(5)], dilations=[2, 2], strides=[2, 2])
+case("depthwise", "Conv", [X, w(4, 1, 3, 3), w(4)], group=4)
+case("depthwise-double", "Conv", [X, w(8, 1, 3, 3), w(8)], group=4)
+case("depthwise-uneven", "Conv", [X, w(4, 1, 3, 3), w(4)], group=4, strides=[1, 2])
+case("grouped", "Conv", [X, w(6, 2, 3, 3), w(6)], group=2)
+case("live-weights", "Conv", [X, f(5, 4, 3, 3)])
+case("1d", "Conv", [LINE, w(5, 4, 3), w(5)])
+case("1d-padded", "Conv", [LINE, w(5, 4, 3), w(5)], pads=[2, 0])
+case("1d-dilated", "Conv", [LINE, w(5, 4, 3), w(5)], dilations=[2])
+case("1d-depthwise", "Conv", [LINE, w(4, 1, 3), w(4)], group=4)
+case("3d", "Conv", [VOLUME, w(5, 2, 3, 3, 3), w(5)])
+case("", "ConvTranspose", [X, w(4, 5, 2, 2), w(5)], strides=[2, 2], kernel_shape=[2, 2])
+case("same", "ConvTranspose", [X, w(4, 5, 4, 4), w(5)], strides=[2, 2], pads=[1] * 4, kernel_shape=[4, 4])
+case(
+    "extra",
+    "ConvTranspose",
+    [X, w(4, 5, 3, 3), w(5)],
+    strides=[2, 2],
+    pads=[1] * 4,
+    output_padding=[1, 1],
+    kernel_shape=[3, 3],
+)
+case("grouped", "ConvTranspose", [X, w(4, 3, 2, 2)], strides=[2, 2], group=2, kernel_shape=[2, 2])
+case("dilated", "ConvTranspose", [X, w(4, 5, 2, 2)], dilations=[2, 2], kernel_shape=[2, 2])
+case("1d", "ConvTranspose", [LINE, w(4, 5, 2), w(5)], strides=[2], kernel_shape=[2])
+case("3d", "ConvTranspose", [VOLUME, w(2, 5, 2, 2, 2)], strides=[2, 2, 2], kernel_shape=[2, 2, 2])
+case("indices", "MaxPool", [X], kernel_shape=[2, 2], strides=[2, 2], outputs=2)
+case("dilated", "MaxPool", [X], kernel_shape=[2, 2], dilations=[2, 2])
+case("counting-pads", "AveragePool", [X], kernel_shape=[3, 3], pads=[1] * 4, count_include_pad=1)
+case("", "LpPool", [X], kernel_shape=[2, 2])
+case("1d", "GlobalAveragePool", [LINE])
+case("", "Gemm", [ROW, w(5, 10), w(5)], transB=1)
+case("scaled", "Gemm", [ROW, w(10, 5), w(5)], alpha=0.5, beta=2.0)
+case("live", "Gemm", [f(3, 10), f(10, 5), f(3, 5)])
+case("transposed", "Gemm", [f(10, 3), w(10, 5)], transA=1)
+case("", "MatMul", [ROW, w(10, 5)])
+case("3d", "MatMul", [SEQ, w(12, 7)])
+case("live", "MatMul", [f(3, 10), f(10, 5)])
+case("batched", "MatMul", [f(1, 2, 5, 6), f(1, 2, 6, 7)])
+case("", "Einsum", [f(2, 5, 6), f(2, 6, 7)], equation="bij,bjk->bik")
+case("", "BatchNormalization", [X, w(4), w(4), w(4), w(4)])
+case("", "InstanceNormalization", [X, w(4), w(4)])
+case("", "LayerNormalization", [SEQ, w(12), w(12)])
+case("", "GroupNormalization", [X, w(4), w(4)], num_groups=2, opset=21)
+case("", "RMSNormalization", [SEQ, w(12)], opset=23)
+case("", "LRN", [X], size=3)
+case("l1", "LpNormalization", [ROW], p=1)
+case("channels", "Softmax", [X], axis=1)
+case("height", "Softmax", [X], axis=2)
+case("", "ArgMax", [ROW], axis=1, keepdims=0)
+case("kept", "ArgMax", [X], axis=1)
+case("last", "ArgMax", [ROW], axis=1, keepdims=0, select_last_index=1)
+case("", "ArgMin", [ROW], axis=1, keepdims=0)
+case("", "TopK", [ROW, ints(3)], outputs=2)
+case("", "CumSum", [ROW, np.int64(1)])
+case("", "Reshape", [f(2, 10), ints(4, 5)])
+case("image", "Reshape", [X, ints(1, -1)])
+case("", "Squeeze", [ROW, ints(0)])
+case("", "Unsqueeze", [ROW, ints(1)])
+case("", "Transpose", [f(2, 10)])
+case("6d", "Transpose", [f(2, 3, 4, 5, 6, 7)], perm=[0, 3, 5, 1, 4, 2])
+case("", "Concat", [X, X], axis=1)
+case("many", "Concat", [ROW] * 12, axis=1)
+case("", "Split", [X], axis=1, outputs=2)
+case("uneven", "Split", [X, ints(1, 3)], axis=1, outputs=2)
+case("", "Slice", [X, ints(1), ints(3), ints(2)])
+case("stepped", "Slice", [X, ints(0), ints(6), ints(2), ints(2)])
+case("reversed", "Slice", [X, ints(-1), ints(-100), ints(2), ints(-1)])
+case("5d", "Slice", [VOLUME, ints(1), ints(3), ints(2)])
+case("", "Gather", [f(6, 10), ints(0, 2, 3)])
+case("scalar", "Gather", [SEQ, np.int64(0)], axis=1)
+case("negative", "Gather", [SEQ, np.int64(-1)], axis=1)
+case("embedding", "Gather", [w(20, 8), i64(1, 5)])
+case("embedding-int32", "Gather", [w(20, 8), ("int32", [1, 5])])
+case("", "GatherND", [f(6, 10), ints(0, 2, 3, 4).reshape(2, 2)])
+case("live", "GatherND", [f(6, 10), i64(3, 2)])
+case("", "GatherElements", [f(2, 10), ints(0, 2, 3, 4).reshape(2, 2)], axis=1)
+case("live", "GatherElements", [f(2, 10), i64(2, 3)], axis=1)
+case("", "ScatterND", [f(6, 10), ints(0, 2).reshape(2, 1), f(2, 10)])
+case("", "ScatterElements", [f(2, 10), i64(2, 3), f(2, 3)], axis=1)
+case("", "ReverseSequence", [f(4, 3), i64(3)])
+case("", "Expand", [ROW, ints(3, 10)])
+case("", "Tile", [f(2, 10), ints(2, 3)])
+case("", "OneHot", [i64(5), np.int64(4), floats(0, 1)])
+case("", "Trilu", [f(4, 5)])
+case("", "Det", [f(4, 4)])
+case("", "Unique", [f(10)])
+case("value", "Pad", [X, ints(0, 0, 1, 1, 0, 0, 1, 1), np.float32(2)])
+case("cropping", "Pad", [X, ints(0, 0, -1, -1, 0, 0, -1, -1)])
+case("wrap", "Pad", [X, ints(0, 0, 1, 1, 0, 0, 1, 1)], mode="wrap", opset=19)
+case("sizes", "Resize", [X, None, None, ints(1, 4, 9, 12)], mode="linear")
+case("1d", "Resize", [LINE, None, floats(1, 1, 2)])
+case("3d", "Resize", [VOLUME, None, floats(1, 1, 2, 2, 2)])
+case("", "Upsample", [X, floats(1, 1, 2, 2)], opset=9)
+case("", "DepthToSpace", [X], blocksize=2)
+case("crd", "DepthToSpace", [f(1, 12, 5, 7)], blocksize=2, mode="CRD")
+case("", "SpaceToDepth", [X], blocksize=2)
+case("", "GridSample", [X, f(1, 3, 5, 2)])
+case("", "RoiAlign", [X, f(2, 4), i64(2)], output_height=2, output_width=2, sampling_ratio=2)
+case("", "NonMaxSuppression", [f(1, 6, 4), f(1, 1, 6), ints(3), floats(0.5), floats(0.1)])
+case("", "DynamicQuantizeLinear", [ROW], outputs=3)
+case("", "MatMulInteger", [("uint8", [1, 10]), np.ones((10, 5), "int8")])
+case("", "QuantizeLinear", [ROW, np.float32(0.1), np.int8(3)])
+case("", "DequantizeLinear", [("int8", [1, 10]), np.float32(0.1), np.int8(3)])
+
+
+def chain(name, steps, operands, **more):
+    CASES[name] = build(steps, operands, **more)
+
+
+CONV = node("Conv", "x w c", "t")
+CONV_OPERANDS = {"x": X, "w": w(5, 4, 3, 3), "c": w(5)}
+SIX = {"zero": np.float32(0), "six": np.float32(6)}
+chain("conv-relu", [CONV, node("Relu", "t", "y")], CONV_OPERANDS)
+chain("conv-relu6", [CONV, node("Clip", "t zero six", "y")], CONV_OPERANDS | SIX)
+chain("conv-norm", [CONV, node("BatchNormalization", "t c c c c", "y")], CONV_OPERANDS)
+chain("conv-scale", [CONV, node("Mul", "t s", "u"), node("Add", "u s", "y")], CONV_OPERANDS | {"s": w(5, 1, 1)})
+chain("conv-silu", [CONV, node("Sigmoid", "t", "s"), node("Mul", "t s", "y")], CONV_OPERANDS)
+chain("conv-dropout", [CONV, node("Dropout", "t", "u"), node("Identity", "u", "y")], CONV_OPERANDS)
+chain("add-relu", [node("Add", "x z", "t"), node("Relu", "t", "y")], {"x": X, "z": X})
+chain("pool-relu", [node("MaxPool", "x", "t", kernel_shape=[2, 2]), node("Relu", "t", "y")], {"x": X})
+chain("matmul-add", [node("MatMul", "x w", "t"), node("Add", "t c", "y")], {"x": ROW, "w": w(10, 5), "c": w(5)})
+chain(
+    "classifier",
+    [CONV, node("GlobalAveragePool", "t", "p"), node("Flatten", "p", "v"), node("Gemm", "v d", "y")],
+    CONV_OPERANDS | {"d": w(5, 3)},
+)
+chain(
+    "view",
+    [
+        *(CONV, node("Shape", "t", "s"), node("Gather", "s first", "n"), node("Concat", "n rest", "to", axis=0)),
+        node("Reshape", "t to", "y"),
+    ],
+    CONV_OPERANDS | {"first": ints(0), "rest": ints(-1)},
+)
+chain(
+    "erf-gelu",
+    [
+        *(node("Div", "x root", "d"), node("Erf", "d", "e"), node("Add", "e one", "a"), node("Mul", "x a", "m")),
+        node("Mul", "m half", "y"),
+    ],
+    {"x": SEQ, "root": np.float32(2**0.5), "one": np.float32(1), "half": np.float32(0.5)},
+)
+chain(
+    "spelled-layer-norm",
+    [
+        *(node("ReduceMean", "x", "m", axes=[-1]), node("Sub", "x m", "d"), node("Pow", "d two", "p")),
+        *(node("ReduceMean", "p", "v", axes=[-1]), node("Add", "v eps", "e"), node("Sqrt", "e", "s")),
+        node("Div", "d s", "y"),
+    ],
+    {"x": SEQ, "two": np.float32(2), "eps": np.float32(1e-5)},
+    opset=13,
+)
+chain(
+    "shuffle",
+    [node("Reshape", "x a", "r"), node("Transpose", "r", "t", perm=[0, 2, 1, 3, 4]), node("Reshape", "t c", "y")],
+    {"x": f(1, 6, 5, 7), "a": ints(1, 2, 3, 5, 7), "c": ints(1, 6, 5, 7)},
+)
+chain(
+    "argmax-gather",
+    [node("ArgMax", "x", "i", axis=1, keepdims=0), node("Gather", "table i", "y")],
+    {"x": ROW, "table": w(10, 3)},
+)
+_BRANCHES = {
+    "then_branch": graph([node("Relu", "x", "a")], declared={"a": ROW}),
+    "else_branch": graph([node("Tanh", "x", "c")], declared={"c": ROW}),
+}
+chain("If", [node("If", "flag", "y", **_BRANCHES)], {"x": ROW, "flag": b()})
+_BODY = graph(
+    [node("Identity", "go", "on"), node("Tanh", "v", "next")],
+    {"step": i64(), "go": b(), "v": ROW},
+    "on next",
+    declared={"on": b(), "next": ROW},
+)
+chain(
+    "Loop",
+    [node("Loop", "n yes x", "y", body=_BODY)],
+    {"x": ROW, "n": np.int64(3), "yes": np.bool_(True)},
+    declared={"y": ROW},
+)
+
+chain("spelled-hard-swish", [CONV, node("HardSigmoid", "t", "s", alpha=1 / 6), node("Mul", "t s", "y")], CONV_OPERANDS)
+chain("conv-hard-sigmoid", [CONV, node("HardSigmoid", "t", "y", alpha=1 / 6)], CONV_OPERANDS)
+chain(
+    "relu6-hard-sigmoid",
+    [node("Add", "x three", "a"), node("Clip", "a zero six", "r"), node("Div", "r six", "y")],
+    {"x": ROW, "three": np.float32(3)} | SIX,
+)
+chain("argmax-cast", [node("ArgMax", "x", "i", axis=1, keepdims=0), node("Cast", "i", "y", to=6)], {"x": ROW})
+chain("argmax-kept-cast", [node("ArgMax", "x", "i", axis=1), node("Cast", "i", "y", to=6)], {"x": ROW})
+chain(
+    "cast-gather", [node("Cast", "x", "i", to=6), node("Gather", "table i", "y")], {"x": i64(1, 5), "table": w(10, 3)}
+)
+chain("shape-output", [node("Shape", "x", "s"), node("Relu", "x", "y")], {"x": ROW}, outputs="s y")
+chain(
+    "spelled-softsign",
+    [node("Abs", "x", "a"), node("Add", "a one", "d"), node("Div", "x d", "y")],
+    {"x": ROW, "one": np.float32(1)},
+)
+case("int32", "Gather", [f(6, 10), np.array([0, 2, 3], "int32")])
+case("single", "Gather", [f(6, 10), ints(2)])
+case("int32", "GatherND", [f(6, 10), np.array([[0, 2], [3, 4]], "int32")])
+case("ones", "Tile", [f(1, 10), ints(3, 1)])
+case("bool", "Expand", [b(1, 10), ints(3, 10)])
+case("int64", "Expand", [i64(1, 10), ints(3, 10)])
+case("same", "Expand", [ROW, ints(1, 1)])
+case("live-bounds", "Clip", [ROW, f(1), f(1)])
+case("1", "Pow", [ROW, np.float32(1)])
+case("4", "Pow", [ROW, np.float32(4)])
+case("-0.5", "Pow", [ROW, np.float32(-0.5)])
+case("float16", "Conv", [("float16", X[1]), w(5, 4, 3, 3).astype("float16")])
+case("depthwise-dilated-strided", "Conv", [X, w(4, 1, 2, 2)], group=4, dilations=[2, 2], strides=[2, 2])
+case("same-lower", "MaxPool", [X], kernel_shape=[2, 2], auto_pad="SAME_LOWER")
+case("same-lower", "AveragePool", [X], kernel_shape=[2, 2], auto_pad="SAME_LOWER")
+case("padded-counting-pads", "AveragePool", [X], kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4, count_include_pad=1)
+case("constant-left", "MatMul", [w(5, 10), f(10, 3)])
+case("vector", "MatMul", [ROW, w(10)])
+case("constant-batch", "MatMul", [f(2, 5, 6), w(2, 6, 7)])
+case("outer", "Einsum", [f(5), f(6)], equation="i,j->ij")
+case("heads", "Einsum", [f(1, 2, 5, 6), f(1, 2, 7, 6)], equation="bhid,bhjd->bhij")
+case("sum", "Einsum", [f(5, 6)], equation="ij->i")
+case("channels", "LogSoftmax", [X], axis=1)
+case("dropped", "ReduceMean", [X, ints(2, 3)], keepdims=0, opset=18)
+case("6d", "Slice", [f(2, 3, 4, 5, 6, 7), ints(1), ints(3), ints(2)])
+case("7d", "Transpose", [f(2, 3, 4, 5, 6, 7, 2)], perm=[0, 3, 5, 1, 6, 4, 2])
+case("three", "Max", [ROW, ROW, ROW])
+case("antialias", "Resize", [X, None, floats(1, 1, 0.5, 0.5)], mode="linear", antialias=1, opset=18)
+case(
+    "opset18",
+    "Resize",
+    [X, None, floats(1, 1, 2, 2)],
+    mode="linear",
+    coordinate_transformation_mode="align_corners",
+    opset=18,
+)
+for op in ("Sub", "Mul", "Max"):
+    case("int8", op, [("int8", [1, 10])] * 2)
+case("int8", "Reshape", [("int8", [2, 10]), ints(4, 5)])
+case("uint8", "Concat", [("uint8", [1, 10])] * 2, axis=1)
+case("from-uint8", "Cast", [("uint8", [1, 10])], to=1)
+
+STATE = w(1, 1, 4)
+case("", "LSTM", [f(5, 1, 3), w(1, 16, 3), w(1, 16, 4), w(1, 32), None, STATE, STATE], hidden_size=4, outputs=3)
+BOUNDS = {"x": ROW, "zero": np.float32(0), "one": np.float32(1), "minus": np.float32(-1)}
+chain("min-max", [node("Min", "x one", "t"), node("Max", "t zero", "y")], BOUNDS)
+chain("max-min", [node("Max", "x zero", "t"), node("Min", "t one", "y")], BOUNDS)
+chain("max-min-signed", [node("Max", "x minus", "t"), node("Min", "t one", "y")], BOUNDS)
+chain("relu-min", [node("Relu", "x", "t"), node("Min", "t one", "y")], BOUNDS)
+chain("add-clip-signed", [node("Add", "x x", "t"), node("Clip", "t minus one", "y")], BOUNDS)
+chain("conv-clip-0-1", [CONV, node("Clip", "t zero one", "y")], CONV_OPERANDS | BOUNDS | {"x": X})
+chain(
+    "tanh-gelu",
+    [
+        *(
+            node("Pow", "x three", "c"),
+            node("Mul", "c small", "s"),
+            node("Add", "x s", "a"),
+            node("Mul", "a gain", "g"),
+        ),
+        *(node("Tanh", "g", "t"), node("Add", "t one", "u"), node("Mul", "x half", "h"), node("Mul", "h u", "y")),
+    ],
+    {"x": ROW}
+    | dict(zip(("three", "small", "gain", "one", "half"), floats(3, 0.044715, 0.7978845608, 1, 0.5), strict=True)),
+)
+case("0-1-attributes", "Clip", [ROW], min=0.0, max=1.0, opset=10)
+case("wide-edge", "Pad", [X, ints(0, 0, 2, 0, 0, 0, 0, 3)], mode="edge")
+case("channels-last", "Transpose", [X], perm=[0, 2, 3, 1])
+case("int8", "Min", [("int8", [1, 10])] * 2)
+case("grouped-dilated-strided", "Conv", [X, w(6, 2, 2, 2)], group=2, dilations=[2, 2], strides=[2, 2])
+
+
+def variant(name, base, **options):
+    """The same model, converted with options that a fix recommends."""
+    CASES[f"{base}+{name}"], OPTIONS[f"{base}+{name}"] = CASES[base], options
+
+
+# onnx2tf takes every input of rank 3 to 5 for an image unless told otherwise.
+for name in ("RNN", "GRU", "LSTM", "RMSNormalization", "MatMul-constant-batch"):
+    OPTIONS[name] = {"keep_shape_absolutely_input_names": ["x0"]}
+OPTIONS["NonMaxSuppression"] = OPTIONS["Einsum-heads"] = {"keep_shape_absolutely_input_names": ["x0", "x1"]}
+OPTIONS["GridSample"] = {"keep_shape_absolutely_input_names": ["x1"]}
+for op in ("RNN", "GRU", "LSTM"):
+    variant("unrolled", op, enable_rnn_unroll=True, **OPTIONS[op])
+for name, op in {
+    "Erf": "Erf",
+    "Asin": "Asin",
+    "Acos": "Acos",
+}.items():
+    variant("pseudo", name, replace_to_pseudo_operators=[op.lower()])
+variant("split", "Conv-grouped", disable_group_convolution=True)
+
+SCALE = {"s": np.float32(0.05), "z": np.int8(0)}
+chain(
+    "qdq-conv",
+    [
+        *(node("QuantizeLinear", "x s z", "q"), node("DequantizeLinear", "q s z", "d")),
+        *(node("DequantizeLinear", "w s z", "k"), node("Conv", "d k c", "t"), node("Relu", "t", "r")),
+        *(node("QuantizeLinear", "r s z", "p"), node("DequantizeLinear", "p s z", "y")),
+    ],
+    {"x": X, "w": (w(5, 4, 3, 3) * 50).astype("int8"), "c": w(5)} | SCALE,
+)
+
+# Cases that are also converted to int8 from their float form.
+QUANTIZED = (
+    *(
+        "classifier",
+        "conv-silu",
+        "Softmax",
+        "LogSoftmax",
+        "Tanh",
+        "Elu",
+        "LeakyRelu",
+        "HardSwish",
+        "Exp",
+        "Log",
+        "Sqrt",
+    ),
+    *(
+        "Abs",
+        "Neg",
+        "Sin",
+        "Floor",
+        "Div",
+        "Sub",
+        "Max",
+        "Sum",
+        "Concat",
+        "MaxPool-padded",
+        "AveragePool",
+        "Pad-reflect",
+    ),
+    *("ConvTranspose", "Conv-depthwise", "MatMul-live", "LayerNormalization", "ReduceMax", "ReduceSum", "ReduceL2"),
+    *(
+        "ReduceMin",
+        "Resize-linear-half_pixel",
+        "Resize-nearest-asymmetric",
+        "Slice",
+        "Split",
+        "Gather-scalar",
+        "ArgMax",
+    ),
+    *("Greater", "Where", "DepthToSpace", "SpaceToDepth", "PRelu", "Clip--2-3", "CumSum", "qdq-conv"),
+)
+
+
+def needs(model):
+    """Each TFLite op of a model, with the dtype of its result."""
+    return sorted({f"{node.op}:{node.outputs[0].dtype}" for node in model.nodes})
