@@ -99,3 +99,8 @@ def test_variable_that_nothing_assigns():
 
 def test_variable_read_at_another_size():
     probe(delay_line(read_shape=(2, 4)), breaks="variable-size", expected=[[1, 1, 1, 1]])
+
+
+def test_assignment_takes_one_handle():
+    model = build([handle()[0], op("ASSIGN_VARIABLE", [const([0, 0]), tensor()], [])])
+    probe(model, breaks="single-handle")

@@ -181,6 +181,9 @@ def test_signal_options():
     rfft().with_options(fft_length=9).probe("SignalRfft", "even-length")
     irfft().with_options(fft_length=7).probe("SignalIrfft", "even-length")
     rfft().with_options(fft_length=4).probe("SignalRfft", "frame-length")
+    SIGNALS["SignalWindow"].changed("inputs", 1, shape=(3,)).probe("SignalWindow", "window-length")
+    bank = SIGNALS["SignalFilterBank"]
+    bank._replace(inputs=bank.inputs[:5]).probe("SignalFilterBank", "input-count")
     SIGNALS["SignalFramer"].with_options(frame_step=3).probe("SignalFramer", "whole-steps")
 
 

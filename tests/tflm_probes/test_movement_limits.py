@@ -44,6 +44,25 @@ def test_int8_comparison_scales(name, scale, breaks):
     case(name, "int8").with_input(1, tensor("int8", (4,), scale, -7)).probe(breaks)
 
 
+@pytest.mark.parametrize(
+    ("name", "dtype", "breaks"),
+    [
+        ("LESS", "float32", "broadcast-shape"),
+        ("LOGICAL_AND", "bool", "broadcast-shape"),
+        ("SELECT_V2", "float32", "broadcast-shape"),
+        ("PACK", "float32", "stored-shape"),
+    ],
+)
+def test_output_of_the_right_size_with_its_axes_shifted(name, dtype, breaks):
+    subject = case(name, dtype, (2, 3, 4))
+    subject.with_outputs(shape=(*subject.outputs[0].shape, 1)).probe(breaks)
+
+
+def test_squeeze_compares_dimensions_in_order():
+    case("SQUEEZE", shape=(1, 4, 1)).with_outputs(shape=(1, 4)).probe("stored-shape")
+    case("SQUEEZE", shape=(1,)).with_outputs(shape=(1,)).probe()
+
+
 def test_zeros_like_ignores_the_zero_point():
     case("ZEROS_LIKE", "int8").with_outputs(zero_point=3).probe("zero-point")
 
@@ -67,6 +86,7 @@ def test_reverse_axes(axes, breaks):
 
 def test_transpose_with_a_negative_axis():
     case("TRANSPOSE", shape=(2, 4)).with_input(1, const([-1, 0])).probe("permutation")
+    case("TRANSPOSE", shape=(4,)).with_input(1, const(0)).probe("permutation")
 
 
 def test_pad_limits():

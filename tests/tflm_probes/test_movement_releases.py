@@ -63,6 +63,12 @@ def test_concatenation_refuses_a_rescale_that_it_once_ignored():
 
 
 def test_the_port_lags_the_wheel():
-    for model in (cast("float32", "bool"), case("SELECT_V2", shape=(2,) * 6).model):
+    for model in (cast("float32", "bool"), case("SELECT_V2", shape=(2,) * 6).model, case("ARG_MIN", shape=()).model):
         assert blockers(model) == []
         assert len(codes(model)) == 1
+
+
+def test_the_port_asserts_that_slice_bounds_are_vectors():
+    subject = case("SLICE", shape=(4,)).with_input(1, const(1)).with_input(2, const(1))
+    subject.probe()
+    assert [finding.cause for finding in blockers(subject.model, "esp32")] == ["index-vectors"]

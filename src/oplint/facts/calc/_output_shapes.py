@@ -77,10 +77,13 @@ def _concatenation(operands: Operands) -> Shape:
 
 
 def _pack(operands: Operands) -> Shape:
-    first = operands.shapes[0]
+    first, count, given = operands.shapes[0], len(operands.shapes), operands.option("axis")
     _need(all(prod(shape) == prod(first) for shape in operands.shapes))
-    axis = _axis(operands.option("axis"), len(first) + 1)
-    return (*first[:axis], len(operands.shapes), *first[axis:])
+    output = operands.view.node.output()
+    if output and output.shape and output.size == count * prod(first):
+        _need(output.shape[given] == count)  # the kernel takes the axis on the stored shape
+    axis = _axis(given, len(first) + 1)
+    return (*first[:axis], count, *first[axis:])
 
 
 def _unpack(operands: Operands) -> Shape:
@@ -135,7 +138,7 @@ def _reshape(operands: Operands) -> Shape:
     if stored == (0,) and len(operands.view.node.inputs) == 1:
         stored = ()
     if stored.count(-1) == 1:
-        stored = _with(stored, stored.index(-1), size // -prod(stored))  # type: ignore[assignment]
+        stored = tuple(size // -prod(stored) if dim == -1 else dim for dim in stored)
     _need(prod(stored) == size and -1 not in stored)
     return stored
 

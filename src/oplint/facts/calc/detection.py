@@ -11,13 +11,13 @@ def _option(view: NodeView, name: str) -> int:
     return int(value) if isinstance(value, int) else 0
 
 
-@fact("outputs have room for every detection")
-def outputs_fit(view: NodeView) -> bool:
+@fact("outputs too small for the detections")
+def short_outputs(view: NodeView) -> int:
     slots = _option(view, "max_detections")
     if not _option(view, "use_regular_nms"):
         slots *= min(_option(view, "max_classes_per_detection"), _option(view, "num_classes"))
     needed = (_COORDINATES * slots, slots, slots, 1)
-    return all(output and (output.size or 0) >= size for output, size in zip(view.node.outputs, needed, strict=False))
+    return sum(not output or (output.size or 0) < size for output, size in zip(view.node.outputs, needed, strict=False))
 
 
 @fact("score columns beyond num_classes")

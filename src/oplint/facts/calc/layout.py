@@ -63,17 +63,24 @@ def output_rank(view: NodeView) -> int | None:
     return None if shape is None else len(shape)
 
 
+@fact("stored shape is the broadcast one")
+def output_lines_up(view: NodeView) -> bool | None:
+    """Broadcasting aligns shapes at their last axis, so only leading dimensions of 1 may differ."""
+    computed, stored = _yielded(view), _stored(view)
+    return None if computed is None else (1,) * len(stored) + computed == (1,) * len(computed) + stored
+
+
 @fact("stored output has room")
 def output_has_room(view: NodeView) -> bool | None:
     shape = _yielded(view)
     return None if shape is None else prod(shape) <= prod(dim or 0 for dim in _stored(view))
 
 
-@fact("output size depends on the data")
-def sized_at_run_time(view: NodeView) -> bool:
+@fact("output axes sized by the data")
+def run_time_axes(view: NodeView) -> int:
     """A dimension that neither the converter nor the graph's shape arithmetic fixes is stored as 1."""
     output, computed = view.node.output(), _computed(view) or ()
-    return output is not None and any(computed[axis] is None for axis in output.open_dims if axis < len(computed))
+    return sum(computed[axis] is None for axis in output.open_dims if axis < len(computed)) if output else 0
 
 
 @fact("output feeds another op")

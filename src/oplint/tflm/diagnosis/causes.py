@@ -82,7 +82,8 @@ class _Export:
     @cached_property
     def _from_shapes(self) -> set[Tensor | None]:
         """The tensors that depend on shapes and constants alone. A fixed batch size folds them into constants."""
-        derived: set[Tensor | None] = set()
+        # An empty constant has no buffer, so it reads as computed.
+        derived: set[Tensor | None] = {each for graph in self._model.graphs for each in graph.tensors if each.size == 0}
         for node in self._model.nodes:
             computed = _computed_inputs(node)
             if node.op == "SHAPE" or (computed and derived.issuperset(computed)):

@@ -9,7 +9,6 @@ from oplint.tables import Target
 from oplint.tflm.diagnosis.advice import advice_on
 
 _SCHEMA_VERSION = 3
-_RECURRENT = ("WHILE", "UNIDIRECTIONAL_SEQUENCE_LSTM")
 _SHOWN_TENSORS = 3
 # The dtypes that TfLiteTypeSizeOf refuses, and the advice for each.
 _UNSIZED: dict[str | None, str] = {
@@ -19,7 +18,8 @@ _UNSIZED: dict[str | None, str] = {
 
 
 def model_findings(model: Model, target: Target, findings: tuple[Finding, ...]) -> Iterator[Finding]:
-    yield from _open_inputs(model, target)
+    if not any(finding.cause == "time-steps" for finding in findings):  # a fused LSTM's entry says it already
+        yield from _open_inputs(model, target)
     yield from _unplannable_tensors(model, target, findings)
     yield from _metadata(model, target)
 
@@ -56,7 +56,7 @@ def _open_inputs(model: Model, target: Target) -> Iterator[Finding]:
         return any(axis > 0 and (tensor.shape or ())[axis] == 1 for axis in tensor.open_dims)
 
     if shrunk := list(filter(is_shrunk, model.graphs[0].inputs)):
-        is_recurrent = any(node.op in _RECURRENT for node in model.nodes)
+        is_recurrent = any(node.op == "WHILE" for node in model.nodes)
         yield from _report("open-time-axis" if is_recurrent else "open-axis", target, found=_describe(shrunk))
 
 
