@@ -39,6 +39,7 @@ class _Contraction:
         self._before: list[set[int]] = [set() for _ in nodes]
         self._after: list[set[int]] = [set() for _ in nodes]
         self._steps_left = _BASE_STEPS + _STEPS_PER_NODE * len(nodes)
+        self._horizon = 0  # nodes after this are in no group yet, so they lead only to later ones
         self.grown: set[int] = set()
         writers = {tensor: position for position, node in enumerate(nodes) for tensor in node.outputs if tensor}
         for position, node in enumerate(nodes):
@@ -73,6 +74,7 @@ class _Contraction:
 
     def _merge(self, group: int, other: int) -> int:
         before, after = self._before, self._after
+        self._horizon = max(self._horizon, group, other)
         if len(before[group]) + len(after[group]) < len(before[other]) + len(after[other]):
             group, other = other, group
         for own, opposite in ((before, after), (after, before)):
@@ -89,7 +91,8 @@ class _Contraction:
         """Search from both ends in step, so that the side with less to see decides."""
         if len(self._before[end]) == 1 or len(self._after[start]) == 1:
             return False
-        forward, backward = _reachable(start, end, self._after), _reachable(end, start, self._before)
+        horizon = max(self._horizon, end)
+        forward, backward = _reachable(start, end, self._after, horizon), _reachable(end, start, self._before, horizon)
         allowed = max(self._steps_left, 0) + _FREE_STEPS
         for steps, (ahead, behind) in enumerate(zip(forward, backward, strict=False)):
             self._steps_left -= steps >= _FREE_STEPS
@@ -98,12 +101,12 @@ class _Contraction:
         return False
 
 
-def _reachable(origin: int, avoided: int, edges: list[set[int]]) -> Iterator[int]:
-    """Breadth first, one edge a step; -1 for an edge that leads nowhere new."""
+def _reachable(origin: int, avoided: int, edges: list[set[int]], horizon: int) -> Iterator[int]:
+    """Breadth first, one edge a step; -1 for an edge that leads nowhere new, or past the horizon."""
     seen, queue = {origin, avoided}, deque([origin])
     while queue:
         for neighbour in edges[queue.popleft()]:
-            if neighbour in seen:
+            if neighbour in seen or neighbour > horizon:
                 yield -1
             else:
                 seen.add(neighbour)

@@ -23,20 +23,29 @@ EXPANSIONS: dict[str, Expansion] = {
 
 def lower(model: Model, keep: Keep) -> Lowered:
     conversion = Conversion(model)
+    _check_whole_model(model, conversion, keep)
+    written = replace(model, graphs=tuple(_convert_graph(graph, conversion, keep) for graph in model.graphs))
+    saved = _without_dead_ops(fuse_patterns(written, conversion), conversion.needed)
+    return Lowered(saved, conversion.findings(never_run=_roots(written) - _roots(saved)))
+
+
+def _roots(model: Model) -> set[Node]:
+    return {root for node in model.nodes for root in node.roots}
+
+
+def _check_whole_model(model: Model, conversion: Conversion, keep: Keep) -> None:
     first = next((node for node in model.nodes if node.vocabulary == "onnx" and not keep(node)), None)
-    if first and model.format == "onnx" and model.version < rulebook().oldest_opset:
+    if first and model.version < rulebook().oldest_opset:
         conversion.report("old-opset", first, f"opset {model.version}")
     if first and not model.graphs[0].inputs:
         conversion.report("no-inputs", first)
-    graphs = [_convert_graph(graph, conversion, keep) for graph in model.graphs]
-    converted = _without_dead_ops(replace(model, graphs=tuple(graphs)), conversion.needed)
-    return Lowered(fuse_patterns(converted, conversion), conversion.findings())
 
 
 def _convert_graph(graph: Graph, conversion: Conversion, keep: Keep) -> Graph:
     nodes: list[Node] = []
     for node in graph.nodes:
-        node = rewire(node, conversion.bypassed) if conversion.bypassed and node.op != "Dropout" else node
+        if conversion.bypassed and node.op != "Dropout":
+            node = rewire(node, conversion.bypassed)
         if node.vocabulary != "onnx" or keep(node):
             conversion.needed.update(present(node.outputs))
             nodes.append(node)

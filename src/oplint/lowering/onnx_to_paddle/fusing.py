@@ -11,7 +11,7 @@ class Fuser:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._readers = readers_of(model)
-        self.producers = {tensor: node for node in model.nodes for tensor in present(node.outputs)}
+        self._producers = {tensor: node for node in model.nodes for tensor in present(node.outputs)}
         self._changes: dict[Node, Node | None] = {}
 
     def readers(self, tensor: Tensor | None) -> Sequence[Node | None]:
@@ -27,11 +27,8 @@ class Fuser:
     def source(self, node: Node | None, position: int, op: str, readers: int = 1) -> Node | None:
         """The `op` that writes this input, if just so many nodes read it."""
         tensor = node.input(position) if node else None
-        producer = self.producers.get(tensor) if tensor else None
+        producer = self._producers.get(tensor) if tensor else None
         return producer if producer and producer.op == op and len(self.readers(tensor)) == readers else None
-
-    def is_fused(self, node: Node) -> bool:
-        return node in self._changes
 
     def fuse(self, parts: Sequence[Node], op: str, inputs: Iterable[Tensor | None], **attributes: Value) -> Node:
         """The new op takes the place of the last part, where all its inputs exist."""
@@ -41,9 +38,6 @@ class Fuser:
         self._changes.update(dict.fromkeys(parts))
         self._changes[last] = fused
         return fused
-
-    def drop(self, node: Node) -> None:
-        self._changes[node] = None
 
     def result(self) -> Model:
         if not self._changes:

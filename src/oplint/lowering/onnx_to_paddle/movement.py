@@ -19,7 +19,9 @@ def _dropout(site: Site) -> None:
     conversion, x, out, mask = site.conversion, site.input(), site.output(), site.node.output(1)
     if site.is_read(mask) or site.is_result(mask) or not (site.is_read(out) or x in conversion.links.producers):
         site.refuse("dropout-alone")
-    conversion.bypassed[out] = conversion.bypassed.get(x, x)
+    if x in conversion.bypassed:
+        site.refuse("dropout-alone")
+    conversion.bypassed[out] = x
 
 
 @expansions.of("Shape", "Size")
@@ -37,7 +39,7 @@ def _shape(site: Site) -> None:
 @expansions.of("Reshape")
 def _reshape(site: Site) -> None:
     x, shape, out = site.input(0), site.input(1), site.output()
-    if shape.constant or _is_inferred(site, out):
+    if shape.constant or _is_inferred(site, shape, out):
         if site.integer("allowzero") and 0 in (shape.value or ()):
             site.report("reshape-allowzero")
         site.emit("reshape2", x, out=out, shape=site.integers("shape") if shape.constant else _as_attribute(out.shape))
@@ -45,10 +47,16 @@ def _reshape(site: Site) -> None:
         site.emit("reshape2", x, site.cast_indices(site.emit("reshape2", shape, auxiliary=True)), out=out)
 
 
-def _is_inferred(site: Site, tensor: Tensor) -> bool:
-    """X2Paddle's shape inference follows shape arithmetic only as opsets before 13 write it."""
-    known = bool(tensor.shape) and (tensor.shape or ()).count(None) <= 1
-    return known and (site.from_tflite or (site.node.version < 13 and not site.is_result(tensor)))
+def _is_inferred(site: Site, shape: Tensor, out: Tensor) -> bool:
+    """Whether X2Paddle works the new shape out itself, and so needs no tensor for it."""
+    known = bool(out.shape) and (out.shape or ()).count(None) <= 1
+    return known and site.conversion.follows_shapes and shape not in site.conversion.graph_inputs
+
+
+def _note_axes_input(site: Site) -> None:
+    """X2Paddle's shape inference gives up at the first node that takes its axes from an input."""
+    if site.node.version >= 13 and not site.from_tflite:
+        site.conversion.follows_shapes = False
 
 
 def _as_attribute(shape: Shape | None) -> tuple[int, ...]:
@@ -71,6 +79,7 @@ def _open_part_has_more(*parts: Shape) -> bool:
 
 @expansions.of("Squeeze")
 def _squeeze(site: Site) -> None:
+    _note_axes_input(site)
     x = site.input()
     if not site.from_tflite and not site.written("axes"):
         axes = site.node.input(1) or site.refuse("squeeze-axes")
@@ -82,6 +91,7 @@ def _squeeze(site: Site) -> None:
 
 @expansions.of("Unsqueeze")
 def _unsqueeze(site: Site) -> None:
+    _note_axes_input(site)
     x, out = site.input(), site.output()
     by_tensor, axes = site.node.version >= 13, [axis for axis in site.integers("axes") if axis >= 0]
     if axes != sorted(axes):

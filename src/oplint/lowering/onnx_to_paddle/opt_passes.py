@@ -6,6 +6,7 @@ A table names its own, in order, in `settings.passes`. Sources are under lite/co
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from math import isinf
 
 from oplint.errors import TableError
 from oplint.graph import Model, Node, Tensor
@@ -44,6 +45,19 @@ def _fold(op: str, model: Model) -> Model:
                 nodes.append(node)
         graphs.append(rebuilt(graph, nodes, swaps))
     return replace(model, graphs=tuple(graphs))
+
+
+def _fold_fills(model: Model) -> Model:
+    """This pass parses "inf" and "-inf" as NaN. Their readers are marked for the tables' `folded-infinity` limit."""
+    fills = (node.output() for node in model.nodes if node.op == "fill_constant" and _is_foldable(node))
+    spoiled = {out for out in fills if out and out.value and isinf(out.value[0])}
+    if spoiled:
+        fuser = Fuser(model)
+        for node in model.nodes:
+            if not spoiled.isdisjoint(node.inputs):
+                fuser.fuse([node], node.op, node.inputs, **node.attributes, folded_infinity=True)
+        model = fuser.result()
+    return _fold("fill_constant", model)
 
 
 def _is_foldable(node: Node) -> bool:
@@ -120,13 +134,13 @@ def _fuse_xpu_fc(model: Model) -> Model:
         if node.op == "matmul_v2" and _is_matrix_weight(node.input(1)):
             addition = _constant_addition(fuser, node)
             parts = filter(None, (node, addition, fuser.only_reader(addition or node, "relu", "gelu")))
-            fuser.fuse(list(parts), "__xpu__fc", [*node.inputs, addition and addition.input(1)])
+            fuser.fuse(list(parts), "__xpu__fc", [*node.inputs, addition.input(1) if addition else None])
     return fuser.result()
 
 
 PASSES: dict[str, Callable[[Model], Model]] = {
     "op_transformation": _rename_depthwise_transpose,
-    "fill_constant_calc_offline": partial(_fold, "fill_constant"),
+    "fill_constant_calc_offline": _fold_fills,
     "range_calc_offline": partial(_fold, "range"),
     "scale_calc_offline": partial(_fold, "scale"),
     "unsqueeze_calc_offline": partial(_fold, "unsqueeze2"),

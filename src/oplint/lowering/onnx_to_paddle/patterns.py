@@ -19,9 +19,9 @@ def fuse_patterns(model: Model, conversion: Conversion) -> Model:
     return fuser.result()
 
 
-def _scalar(fuser: Fuser, node: Node | None) -> Node | None:
-    """The fill_constant behind a second operand, if nothing else uses it."""
-    return fuser.source(node, 1, "fill_constant")
+def _scalar(fuser: Fuser, node: Node | None, shared: bool = False) -> Node | None:
+    """The fill_constant behind a second operand."""
+    return fuser.source(node, 1, "fill_constant", readers=len(fuser.readers(node.input(1))) if node and shared else 1)
 
 
 def _holds(scalar: Node, wanted: float) -> bool:
@@ -42,10 +42,10 @@ def _gelu(division: Node, fuser: Fuser, conversion: Conversion) -> bool:
     halve = fuser.only_reader(gate, "elementwise_mul")
     scalars = _all(_scalar(fuser, division), _scalar(fuser, plus_one), _scalar(fuser, halve))
     steps = _all(division, erf, plus_one, gate, halve)
-    if not (scalars and steps) or steps[3].input(1) is not steps[2].output():
+    if not (scalars and steps):
         return False
-    fused = fuser.fuse([*scalars, *steps], "gelu", [division.input(0)], approximate=False)
-    if not all(map(_holds, scalars, (sqrt(2), 1, 0.5))) or steps[3].input(0) is not division.input(0):
+    fused = fuser.fuse(steps, "gelu", [division.input(0)], approximate=False)
+    if not all(map(_holds, scalars, (sqrt(2), 1, 0.5))) or division.input(0) not in steps[3].inputs:
         conversion.report("false-gelu", fused)
     return True
 
@@ -61,7 +61,7 @@ def _layer_norm(division: Node, fuser: Fuser, conversion: Conversion) -> bool:
     cast = fuser.source(square, 0, "cast")
     scale = fuser.only_reader(division, "elementwise_mul")
     shift = fuser.only_reader(scale, "elementwise_add")
-    scalars = _all(_scalar(fuser, square), _scalar(fuser, guard))
+    scalars = _all(_scalar(fuser, square, shared=True), _scalar(fuser, guard, shared=True))
     steps = _all(mean, centre, cast or square, square, variance, guard, root, division, scale, shift)
     if not (scalars and steps and mean and variance and scale and shift) or steps[2].input(0) is not division.input(0):
         return False
@@ -69,7 +69,7 @@ def _layer_norm(division: Node, fuser: Fuser, conversion: Conversion) -> bool:
     if not all(tensor and tensor.constant and len(fuser.readers(tensor)) == 1 for tensor in parameters):
         return False
     x = mean.input(0)
-    fused = fuser.fuse([*steps[:-1], *scalars, shift], "layer_norm", [x, *parameters], begin_norm_axis=-1)
+    fused = fuser.fuse(steps, "layer_norm", [x, *parameters], begin_norm_axis=-1)
     last_axis = [(-1,), ((x.rank or 0) - 1,)] if x else []
     if not _holds(scalars[0], 2) or any(node.attributes.get("dim") not in last_axis for node in (mean, variance)):
         conversion.report("false-layer-norm", fused)
@@ -83,5 +83,5 @@ def _attention_scale(division: Node, fuser: Fuser, conversion: Conversion) -> bo
         return False
     out = scalar.output()
     divisor = out.value[0] if out and out.value else 0
-    fuser.fuse([scalar, division], "scale", [division.input(0)], scale=1 / (divisor or 1), bias=0.0)
+    fuser.fuse([division], "scale", [division.input(0)], scale=1 / (divisor or 1), bias=0.0)
     return True

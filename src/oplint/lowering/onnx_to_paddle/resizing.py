@@ -19,11 +19,9 @@ def _resize(site: Site) -> None:
         site.refuse("resize-omitted-inputs")
     coordinates = _coordinates(site, mode, by_sizes)
     x, out = site.input(), site.output()
+    sizes = _spatial_sizes(site) if rank == 3 or (by_sizes and not site.input(3).constant) else None
     if rank == 3:
-        sizes = _spatial_sizes(site)
         x, out = site.emit("unsqueeze2", x, out=with_axis(x, 0)), with_axis(out, 0)
-    else:
-        sizes = _spatial_sizes(site) if by_sizes and not site.input(3).constant else None
     site.emit(
         "nearest_interp_v2" if mode == "nearest" else "bilinear_interp_v2",
         x,

@@ -1,7 +1,7 @@
 """What an expansion works with: one ONNX node, the Paddle ops made of it so far, and the problems found."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from oplint.facts.conditions import applies
 from oplint.facts.logic import any_holds
@@ -12,7 +12,8 @@ from oplint.lowering.onnx_to_paddle.rulebook import Problem, rulebook
 from oplint.lowering.rewiring import present
 from oplint.tables.vocabularies import default_operands
 
-_STOPS_CONVERSION = ("unsupported-op", "unsupported-dtype", "custom-op")
+_STOPS_CONVERSION = ("unsupported-op", "unsupported-dtype")
+_SHOWS_WHEN_RUN = ("wrong-result", "op-limit", "caveat")
 
 
 class Refused(Exception):
@@ -29,14 +30,22 @@ class Conversion:
         self.bypassed: dict[Tensor, Tensor] = {}  # a Dropout's output -> its input
         self.filled: dict[Tensor, Tensor] = {}  # a scalar constant -> the output of its fill_constant
         self.needed: set[Tensor] = set()  # by nodes that were not converted
+        self.follows_shapes = True  # X2Paddle's shape inference has not given up yet
         self._raised: dict[tuple[str, str], list[tuple[Node, str]]] = {}
 
     def report(self, cause: str, node: Node, found: str = "") -> None:
         self._raised.setdefault((cause, node.roots[0].op), []).append((node, found))
 
-    def findings(self) -> tuple[Finding, ...]:
-        problems = rulebook().problems
-        return tuple(_finding(problems[cause], op, members) for (cause, op), members in self._raised.items())
+    def findings(self, never_run: set[Node]) -> tuple[Finding, ...]:
+        """`never_run` holds the file's nodes whose ops are not saved, and so can only trouble the conversion itself."""
+        findings = []
+        for (cause, op), members in self._raised.items():
+            problem = rulebook().problems[cause]
+            if problem.effect in _SHOWS_WHEN_RUN:
+                members = [(node, found) for node, found in members if not never_run.issuperset(node.roots)]
+            if members:
+                findings.append(_finding(problem, op, members))
+        return tuple(findings)
 
 
 def _finding(problem: Problem, op: str, members: list[tuple[Node, str]]) -> Finding:
@@ -143,7 +152,7 @@ class Site:
         if refused:
             raise Refused
 
-    def emit(self, op: str, /, *inputs: Tensor | None, out: Tensor | None = None, **attributes: Value) -> Tensor:
+    def emit(self, op: str, /, *inputs: Tensor | None, out: Tensor | None = None, **attributes: Any) -> Tensor:
         """Add an op. Its output is like its first input unless `out` is given."""
         out = out or like(present(inputs)[0])
         self.emit_many(op, inputs, [out], **attributes)

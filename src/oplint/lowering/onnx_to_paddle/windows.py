@@ -6,6 +6,10 @@ from oplint.lowering.onnx_to_paddle.site import Expansions, Site, like, shaped, 
 
 expansions = Expansions()
 
+_NEVER_NEGATIVE = ("Relu", "Sigmoid", "HardSigmoid", "Abs", "Exp", "Softmax")
+_KEEP_SIGNS = ("Concat", "MaxPool", "AveragePool", "LRN", "Transpose", "Reshape", "Identity")
+_NODES_LOOKED_BACK = 64
+
 
 def _kernel(site: Site) -> tuple[int, ...]:
     kernel = site.integers("kernel_shape")
@@ -131,11 +135,21 @@ def _pool(site: Site) -> None:
 
 
 def _is_never_negative(site: Site, tensor: Tensor) -> bool:
-    producer = site.conversion.links.producers.get(tensor)
-    if producer and producer.op == "Clip":
-        lowest = producer.attributes.get("min")
-        return isinstance(lowest, int | float) and lowest >= 0
-    return producer is not None and producer.op in ("Relu", "Sigmoid", "HardSigmoid", "Abs", "Exp", "Softmax")
+    """Looks a few nodes back for the activations that say so."""
+    waiting: list[Tensor | None] = [tensor]
+    for _ in range(_NODES_LOOKED_BACK):
+        if not waiting:
+            return True
+        source = waiting.pop()
+        producer = site.conversion.links.producers.get(source) if source else None
+        if producer is None:
+            return False
+        lowest = producer.attributes.get("min") if producer.op == "Clip" else None
+        if producer.op in _KEEP_SIGNS:
+            waiting += producer.inputs if producer.op == "Concat" else producer.inputs[:1]
+        elif not (producer.op in _NEVER_NEGATIVE or (isinstance(lowest, int | float) and lowest >= 0)):
+            return False
+    return False
 
 
 @expansions.of("GlobalAveragePool", "GlobalMaxPool")
