@@ -30,7 +30,7 @@ def estimate_arena(model: Model, target: Target, esp_nn: str | None = None) -> A
     if model.format != "tflite":
         raise ArenaUnknownError("the arena depends on the tensors that the conversion to TFLite leaves")
     kernels = Kernels(target)
-    allocator = Allocator(kernels.sizes, _scratch_formulas(target, version))
+    allocator = Allocator(bundled_toml("arena/runtime.toml")["sizes"], _scratch_formulas(target, version))
 
     _start(model, kernels, allocator)
     prepare_peak = _prepare(model, kernels, allocator)

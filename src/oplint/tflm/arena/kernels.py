@@ -52,12 +52,10 @@ class Kernels:
     def __init__(self, target: Target) -> None:
         self._rows = dict(bundled_toml("arena/kernels.toml"))
         self._built: dict[str, Kernel] = {}
-        self.sizes: dict[str, int] = dict(bundled_toml("arena/runtime.toml")["sizes"])
         if target.later_releases:
             for change in bundled_toml("arena/releases.toml")["change"]:
                 if change["until"] in target.header.releases and target.covers(Span(until=change["until"])):
-                    self.sizes |= change.get("sizes", {})
-                    for op, fields in change.get("kernels", {}).items():
+                    for op, fields in change["kernels"].items():
                         self._rows[op] = self._rows[op] | fields
 
     def of(self, node: Node) -> Kernel:

@@ -2,10 +2,16 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple, TypeAlias
+
+from oplint.tflm.arena.allocator import ArenaUnknownError
 
 # Disjoint byte ranges as their sorted edges: [start, end, start, end, ...].
 Ranges: TypeAlias = list[int]
+
+_LEVELS = 64  # a span is an aligned run of 2**level steps, named (step >> level) * _LEVELS + level
+_MOST_JUMPS = 40_000_000  # only thousands of live tensors, of mixed sizes and unrelated lives, come near this
 
 
 class Buffer(NamedTuple):
@@ -17,17 +23,13 @@ class Buffer(NamedTuple):
 
 def plan(buffers: Sequence[Buffer]) -> list[int]:
     """Each buffer's offset: the lowest that is free for its whole life, taking the largest, then the latest, first."""
-    occupancy = _Occupancy(longest_life=max((last - first + 1 for _, first, last, _ in buffers), default=1))
-    offsets = [0] * len(buffers)
-    online = []
-    for number, buffer in enumerate(buffers):
-        if buffer.offset is None:
-            online.append(number)
-        else:
-            offsets[number] = occupancy.place(buffer)
+    occupancy = _Occupancy(buffers)
+    offline = [number for number, buffer in enumerate(buffers) if buffer.offset is not None]
+    online = [number for number, buffer in enumerate(buffers) if buffer.offset is None]
     online.sort(key=lambda number: buffers[number].size)
-    for number in reversed(online):
-        offsets[number] = occupancy.place(buffers[number])
+    offsets = [0] * len(buffers)
+    for number in chain(offline, reversed(online)):
+        offsets[number] = occupancy.place(number)
     return offsets
 
 
@@ -36,69 +38,70 @@ def planned_size(buffers: Sequence[Buffer]) -> int:
 
 
 class _Occupancy:
-    """A segment tree over time. A span is a run of 2**level steps, named (step >> level) * levels + level.
+    """A segment tree over time, with only the spans that some life is made of.
 
     Touching ranges merge, so a stack of live buffers is passed in one jump however tall it is.
     """
 
-    def __init__(self, longest_life: int) -> None:
-        self._levels = longest_life.bit_length()  # no life holds a longer span
-        self._throughout: dict[int, Ranges] = {}  # bytes taken for the whole of a span
-        self._sometime: dict[int, Ranges] = {}  # bytes taken by what is recorded at a span or below it
+    def __init__(self, buffers: Sequence[Buffer]) -> None:
+        self._buffers = buffers
+        self._lives = [_spans_of(first, last) for _, first, last, _ in buffers]
+        spans = set(chain.from_iterable(self._lives))
+        self._levels = sorted({span % _LEVELS for span in spans} - {0})
+        self._throughout: dict[int, Ranges] = {span: [] for span in spans}  # bytes taken for the whole of a span
+        self._sometime: dict[int, Ranges] = {span: [] for span in spans}  # bytes taken by it or by spans inside it
+        self._jumps_left = _MOST_JUMPS
 
-    def place(self, buffer: Buffer) -> int:
-        size, first, last, offset = buffer
+    def place(self, number: int) -> int:
+        size, first, last, offset = self._buffers[number]
         if not size:
             return offset or 0
-        within, around = self._spans(first, last)
+        throughout, sometime, life = self._throughout, self._sometime, self._lives[number]
+        ends = {(step >> level) * _LEVELS + level for level in self._levels for step in (first, last)}
+        around_ends = [span for span in ends.difference(life) if span in sometime]
         if offset is None:
-            taken = [*map(self._sometime.get, within), *map(self._throughout.get, around)]
-            offset = _lowest_gap([ranges for ranges in taken if ranges], size)
-        for span in within:
-            _add(self._throughout, span, offset, offset + size)
-        for span in within + around:
-            _add(self._sometime, span, offset, offset + size)
+            taken = chain(map(sometime.__getitem__, life), map(throughout.__getitem__, around_ends))
+            offset = self._lowest_gap(list(filter(None, taken)), size)
+        for span in life:
+            _add(throughout[span], offset, offset + size)
+        for span in life + around_ends:
+            _add(sometime[span], offset, offset + size)
         return offset
 
-    def _spans(self, first: int, last: int) -> tuple[list[int], list[int]]:
-        """The fewest spans that make up a life, and the spans that hold only a part of it or more than it."""
-        levels = self._levels
-        within, around = [], []
-        low, high = first, last + 1
-        for level in range(levels):
-            if low < high:
-                if low & 1:
-                    within.append(low * levels + level)
-                if high & 1:
-                    within.append((high - 1) * levels + level)
-                low, high = (low + 1) >> 1, high >> 1
-            if level:
-                around.append((first >> level) * levels + level)
-                if first >> level != last >> level:
-                    around.append((last >> level) * levels + level)
-        return within, around
+    def _lowest_gap(self, taken: list[Ranges], size: int) -> int:
+        offset, settled, jumps = 0, -1, 0
+        while offset != settled:
+            settled = offset
+            jumps += len(taken)
+            for edges in taken:
+                position = bisect_right(edges, offset)
+                if position & 1:
+                    offset = edges[position]
+                    position += 1
+                while position < len(edges) and edges[position] < offset + size:
+                    offset = edges[position + 1]
+                    position += 2
+                    jumps += 1
+        self._jumps_left -= jumps
+        if self._jumps_left < 0:
+            raise ArenaUnknownError("so many of its tensors are live at once that planning them would take too long")
+        return offset
 
 
-def _lowest_gap(taken: list[Ranges], size: int) -> int:
-    offset, settled = 0, -1
-    while offset != settled:
-        settled = offset
-        for edges in taken:
-            position = bisect_right(edges, offset)
-            if position & 1:
-                offset = edges[position]
-                position += 1
-            while position < len(edges) and edges[position] < offset + size:
-                offset = edges[position + 1]
-                position += 2
-    return offset
+def _spans_of(first: int, last: int) -> list[int]:
+    """The fewest spans that make up a life."""
+    spans = []
+    low, high, level = first, last + 1, 0
+    while low < high:
+        if low & 1:
+            spans.append(low * _LEVELS + level)
+        if high & 1:
+            spans.append((high - 1) * _LEVELS + level)
+        low, high, level = (low + 1) >> 1, high >> 1, level + 1
+    return spans
 
 
-def _add(ranges_by_span: dict[int, Ranges], span: int, start: int, end: int) -> None:
-    edges = ranges_by_span.get(span)
-    if edges is None:
-        ranges_by_span[span] = [start, end]
-        return
+def _add(edges: Ranges, start: int, end: int) -> None:
     # An odd position lies inside a range, whose edge then stands in for the new one.
     low, high = bisect_left(edges, start), bisect_right(edges, end)
     edges[low:high] = (start, end)[low & 1 : 2 - (high & 1)]

@@ -53,18 +53,20 @@ def output_length(node: Node, size: int, reach: int, stride: int) -> int:
 
 def convolution(node: Node, allocator: Allocator) -> Convolution:
     image, weights = allocator.input_dims(node, least_rank=4), allocator.input_dims(node, 1, least_rank=4)
-    output = allocator.output_dims(node, least_rank=4)
+    output, depthwise = allocator.output_dims(node, least_rank=4), "depth_multiplier" in node.attributes
 
     def axis(dim: int, letter: str) -> Axis:
         stride = whole_option(node, f"stride_{letter}", least=1)
         reach = (weights[dim] - 1) * whole_option(node, f"dilation_{letter}_factor") + 1
         covered = (output_length(node, image[dim], reach, stride) - 1) * stride + reach
-        return Axis(*map(_uint16, (image[dim], weights[dim], stride, max(covered - image[dim], 0) // 2, output[dim])))
+        narrowed = map(_uint16, (image[dim], weights[dim], stride, max(covered - image[dim], 0) // 2))
+        size, kernel, stride, padding = narrowed
+        return Axis(size, kernel, stride, padding, _uint16(output[dim]) if depthwise else output[dim])
 
-    multiplier = whole_option(node, "depth_multiplier") if "depth_multiplier" in node.attributes else 1
+    multiplier = whole_option(node, "depth_multiplier") if depthwise else 1
     return Convolution(axis(1, "h"), axis(2, "w"), *map(_uint16, (image[3], output[3], multiplier)))
 
 
 def _uint16(number: int) -> int:
-    """ESP-NN holds dimensions in 16 bits."""
+    """ESP-NN holds most dimensions in 16 bits."""
     return number & 0xFFFF

@@ -1,0 +1,137 @@
+"""Budgets, chips' memory, esp-nn versions, and the models whose arena cannot be known."""
+
+from dataclasses import replace
+from functools import cache
+
+import pytest
+from support.arena_graphs import offline_plan
+from support.tflite_builder import build, const, graph, one_op, op, tensor
+
+from oplint.errors import OplintError
+from oplint.findings import Arena
+from oplint.readers import read_bytes
+from oplint.tables import Catalog
+from oplint.tflm.arena import ArenaUnknownError, arena_findings, estimate_arena, fit, known_esp_nn, nearest_esp_nn
+
+target = cache(Catalog().target)
+KIB = 1024
+
+
+def model(data):
+    return read_bytes(data, "model")[0]
+
+
+def negation(shape=(1, 4), dtype="float32", **keywords):
+    return build([op("NEG", [tensor(dtype, shape)], [tensor(dtype, shape)])], **keywords)
+
+
+def needing(size):
+    return Arena(minimum=size, used=size - 100)
+
+
+def test_a_target_without_arena_settings_has_no_arena():
+    assert estimate_arena(model(negation()), target("tflm")) is None
+
+
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [
+        (one_op("MyKernel", [tensor()], [tensor()]), r"MyKernel \(node 0\) is not one of the port's kernels"),
+        (negation(dtype="string"), "type string"),
+        (negation(shape=(-1, 4)), "no fixed shape"),
+        (negation(metadata={"OfflineMemoryAllocation": offline_plan([0])}), "each of its 2 tensors"),
+        (negation(metadata={"OfflineMemoryAllocation": b"\1"}), "each of its 2 tensors"),
+        (negation(metadata={"OfflineMemoryAllocation": offline_plan([0, -16])}), "offset -16"),
+        (one_op("CONV_2D", [tensor()], [tensor()]), "lacks input 1"),
+        (one_op("DEPTHWISE_CONV_2D", [tensor(), tensor()], [tensor()]), "dimension 3"),
+        (one_op("SignalRfft", [tensor()], [tensor()]), "'fft_length'"),
+        (one_op("TFLM_DECODE", [tensor(), const([127], "uint8")], [tensor()]), "scheme 127"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_the_file_does_not_determine_is_never_guessed(data, reason):
+    with pytest.raises(ArenaUnknownError, match=reason):
+        estimate_arena(model(data), target("esp32s3"))
+
+
+def test_a_model_that_must_be_converted_first_is_unknown():
+    with pytest.raises(ArenaUnknownError, match="conversion"):
+        estimate_arena(replace(model(negation()), format="onnx"), target("esp32"))
+
+
+def test_bodies_that_multiply_their_calls_are_walked_once_each():
+    def calling(body):
+        branches = {"then_subgraph_index": body, "else_subgraph_index": body}
+        return graph([op("IF", [const([True]), tensor()], [tensor()], **branches)])
+
+    depth = 24
+    arena = estimate_arena(
+        model(build(*map(calling, range(1, depth + 1)), [op("NEG", [tensor()], [tensor()])])), target("esp32")
+    )
+    assert arena.activations == 2 * 16 * (depth + 1)
+
+
+def test_a_large_decoding_table_counts_the_largest_decoder_and_says_so():
+    def arena(scheme, length):
+        table = const([scheme, *[0] * length], "uint8")
+        return estimate_arena(model(one_op("TFLM_DECODE", [tensor(), table], [tensor()])), target("esp32"))
+
+    assert arena(1, 5000).minimum == max(arena(scheme, 16).minimum for scheme in range(3))
+    assert "TFLM_DECODE" in arena(1, 5000).caveats[0]
+    assert not arena(1, 16).caveats
+
+
+def test_the_budget_is_compared_with_the_minimum_not_with_what_is_used():
+    assert arena_findings(needing(2048), target("esp32"), 2048) == []
+    (finding,) = arena_findings(needing(2048), target("esp32"), 2047)
+    assert (finding.code, finding.severity) == ("arena-too-small", "error")
+    assert "uses only 1,948 once loaded" in finding.message
+    assert finding.fix.endswith("\n    constexpr int kTensorArenaSize = 2048;")
+
+
+@pytest.mark.parametrize(
+    ("chip", "size", "memory", "code", "warned"),
+    [
+        ("esp32", 160 * KIB, "internal", "alignas(16) static", False),
+        ("esp32", 170 * KIB, "internal", "MALLOC_CAP_INTERNAL", False),
+        ("esp32", 320 * KIB, "tight", "MALLOC_CAP_SPIRAM", False),
+        ("esp32", 320 * KIB + 16, "psram", "MALLOC_CAP_SPIRAM", True),
+        ("esp32", 5000 * KIB, "none", "kTensorArenaSize", True),
+        ("esp32c3", 401 * KIB, "none", "kTensorArenaSize", True),
+        ("esp32p4", 401 * KIB, "internal", "alignas(16) static", False),
+    ],
+)
+def test_where_the_arena_fits(chip, size, memory, code, warned):
+    placed = fit(needing(size), target(chip))
+    assert placed.memory == memory
+    assert code in placed.code[-1]
+    findings = arena_findings(needing(size), target(chip), None)
+    assert [(each.code, each.severity) for each in findings] == [("arena-exceeds-ram", "warning")] * warned
+    assert all(("CONFIG_SPIRAM" in each.fix) == (memory == "psram") for each in findings)
+
+
+def test_a_users_chip_may_leave_out_its_ram_but_not_invent_a_scratch_family(tmp_path):
+    def chip(scratch):
+        table = tmp_path / f"{scratch}.toml"
+        header = 'format = 1\n[target]\nid = "mine"\nextends = "esp-tflite-micro"\n'
+        table.write_text(f'{header}settings.scratch = "{scratch}"\n', encoding="utf-8")
+        return Catalog([str(table)]).target("mine")
+
+    assert fit(estimate_arena(model(negation()), chip("s3")), chip("s3")).memory == "unknown"
+    with pytest.raises(ArenaUnknownError, match="not generic, s3 or p4"):
+        estimate_arena(model(negation()), chip("h4"))
+
+
+def test_a_requested_esp_nn_version_must_be_known():
+    assert [known_esp_nn(version) for version in (None, "v1.1.2")] == ["1.2.3", "1.1.2"]
+    with pytest.raises(OplintError, match=r"use 1\.1\.2 or 1\.2\.3"):
+        known_esp_nn("1.2.0")
+
+
+@pytest.mark.parametrize(
+    ("locked", "used"), [("1.2.3", "1.2.3"), ("1.2.0", "1.1.2"), ("1.10.0", "1.2.3"), ("1.0.2", "1.1.2")]
+)
+def test_a_locked_esp_nn_version_falls_back_with_a_warning(locked, used):
+    version, warning = nearest_esp_nn(locked)
+    assert version == used
+    assert warning is None if locked == used else locked in warning

@@ -1,0 +1,72 @@
+"""oplint against figures measured on 32-bit x86 builds of esp-tflite-micro.
+
+measured.json holds [used, minimum] for each case: arena_used_bytes(), and the smallest arena in which
+AllocateTensors() succeeded. Under "releases" are only the cases that differ from the newest release.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import pytest
+from support.arena_cases import convolution_cases, kernel_cases
+
+from oplint.bundled import bundled_toml
+from oplint.readers import read_bytes, read_models
+from oplint.tables import Catalog
+from oplint.tflm.arena import estimate_arena
+
+MEASURED = json.loads((Path(__file__).parent / "measured.json").read_text(encoding="utf-8"))
+SAME_CODE_AS_A_MEASURED_RELEASE = {"1.3.3.1", "1.3.8"}
+kernels, convolutions, target = cache(kernel_cases), cache(convolution_cases), cache(Catalog().target)
+
+
+def figures(data, chip="esp32", esp_nn=None):
+    arena = estimate_arena(read_bytes(data, "case")[0], target(chip), esp_nn)
+    assert arena.activations + arena.scratch + arena.persistent == arena.used
+    return [arena.used, arena.minimum]
+
+
+@pytest.mark.parametrize("case", MEASURED["kernels"])
+def test_kernel(case):
+    assert figures(kernels()[case]) == MEASURED["kernels"][case]
+
+
+@pytest.mark.parametrize("case", MEASURED["convolutions"])
+def test_esp_nn_scratch(case):
+    expected = MEASURED["convolutions"][case]
+    assert {key: figures(convolutions()[case], *key.split()) for key in expected} == expected
+
+
+@pytest.mark.parametrize("release", MEASURED["releases"])
+def test_earlier_release(release):
+    expected = MEASURED["releases"][release]
+    assert {case: figures(kernels()[case], f"esp32@{release}") for case in expected} == expected
+
+
+def test_every_kernel_of_the_port_has_a_row_and_a_measurement():
+    chip = target("esp32")
+    supported = {entry.op for entry in chip.entries() if entry.vocabulary == "tflite" and chip.has_kernel(entry)}
+    measured = {node.op for case in MEASURED["kernels"] for node in read_bytes(kernels()[case], case)[0].nodes}
+    assert supported == set(bundled_toml("arena/kernels.toml")) == measured
+
+
+def test_the_releases_in_the_rules_exist_and_only_unverified_ones_carry_a_caveat():
+    releases = target("esp32").header.releases
+    verified = bundled_toml("arena/runtime.toml")["verified_releases"]
+    assert {change["until"] for change in bundled_toml("arena/releases.toml")["change"]} <= set(releases)
+    assert set(verified) - SAME_CODE_AS_A_MEASURED_RELEASE == {*MEASURED["releases"], releases[-1]}
+    model = read_bytes(kernels()["CONV_2D 2"], "case")[0]
+    for release in releases:
+        caveats = estimate_arena(model, target(f"esp32s3@{release}")).caveats
+        assert [release in caveat for caveat in caveats] == ([] if release in verified else [True])
+
+
+def test_the_corpus_to_the_byte(shared):
+    cases = [case for case in json.loads((shared / "corpus/cases.json").read_text(encoding="utf-8")) if "arena" in case]
+    assert cases
+    for case in cases:
+        model = read_models(str(shared / "corpus" / case["file"]))[0]
+        arenas = {chip: estimate_arena(model, target(chip)) for chip in case["arena"]}
+        found = {chip: {"used": arena.used, "minimum": arena.minimum} for chip, arena in arenas.items()}
+        assert found == case["arena"], case["file"]
