@@ -368,6 +368,11 @@ chain(
 case("0-1-attributes", "Clip", [ROW], min=0.0, max=1.0, opset=10)
 case("wide-edge", "Pad", [X, ints(0, 0, 2, 0, 0, 0, 0, 3)], mode="edge")
 case("channels-last", "Transpose", [X], perm=[0, 2, 3, 1])
+chain(
+    "reshape-depthwise",
+    [node("Reshape", "x to", "r"), node("Conv", "r w", "y", group=4)],
+    {"x": f(1, 192), "to": ints(1, 4, 6, 8), "w": w(4, 1, 3, 3)},
+)
 case("int8", "Min", [("int8", [1, 10])] * 2)
 case("grouped-dilated-strided", "Conv", [X, w(6, 2, 2, 2)], group=2, dilations=[2, 2], strides=[2, 2])
 

@@ -79,6 +79,7 @@ def arg_extreme(builder: Builder) -> None:
 def cumulative_sum(builder: Builder) -> None:
     node = builder.node
     source = builder.get(operand(node))
+    expect("int" in (operand(node, 1).dtype or ""))
     options = {name: bool(node.attributes.get(name)) for name in ("exclusive", "reverse")}
     builder.bind(builder.emit("CUMSUM", [source, _narrowed(builder, warn=False)], source.shape, None, **options))
 

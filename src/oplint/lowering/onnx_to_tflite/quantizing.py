@@ -39,7 +39,7 @@ class _Quantizer:
         given = [self._as_integer(tensor, node) for tensor in floats if not tensor.constant]
         shared = given[0].quantization if given and kinds == ["same_scale"] else None
         inputs = [
-            self._operand(node, at, tensor, shared) if tensor in floats else tensor
+            self._operand(node, at, tensor, shared) if tensor and tensor.dtype == "float32" else tensor
             for at, tensor in enumerate(node.inputs)
         ]
         fixed = rules["fixed_output"].get(node.op)

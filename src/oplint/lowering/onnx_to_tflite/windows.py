@@ -86,6 +86,8 @@ def conv(builder: Builder) -> None:
     channels, per_group, *_ = _constant_weights(node, len(window.kernel) + 2)
     image, group = builder.get(operand(node), last=True), integer(node, "group")
     depthwise = len(window.kernel) == 2 and group > 1 and per_group == 1 and len(set(window.strides)) == 1
+    # onnx2tf looks for the channels in the last axis before it transposes, and misses them after a Reshape.
+    depthwise &= builder.is_last(operand(node)) or window.before[-1] in (group, None)
     skips = max(window.strides) > 1 and max(window.dilations) > 1
     if skips and not depthwise:
         raise Declined("stride-with-dilation")
