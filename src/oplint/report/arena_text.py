@@ -91,7 +91,7 @@ def _chart(console: Console, arena: Arena, peak: NodeMemory) -> None:
     bar_width = min(max(room - op_width, _NARROWEST_BAR), _WIDEST_BAR)
     for nodes, memory in rows:
         length = _scaled(memory.live, peak.live, bar_width)
-        scratch = min(_scaled(memory.scratch, peak.live, bar_width), length)
+        scratch = min(_scaled(memory.scratch, peak.live, bar_width), length - (length > 1 and memory.activations > 0))
         line = Text.assemble(
             (f"  {nodes:>{nodes_width}} ", "dim"),
             f"{printable(memory.op):{op_width}.{op_width}} {memory.live:>{size_width},} ",

@@ -4,6 +4,7 @@ from oplint.tflm.arena.allocator import ArenaUnknownError
 from oplint.tflm.arena.chip_memory import arena_findings, fit
 from oplint.tflm.arena.estimate import estimate_arena, has_arena
 from oplint.tflm.arena.steps.state import variable_count
+from oplint.tflm.arena.uncalled import uncalled_scratch_findings
 from oplint.tflm.arena.versions import DEFAULT_ESP_NN, ESP_NN_VERSIONS, known_esp_nn, nearest_esp_nn
 
 __all__ = [
@@ -16,5 +17,6 @@ __all__ = [
     "has_arena",
     "known_esp_nn",
     "nearest_esp_nn",
+    "uncalled_scratch_findings",
     "variable_count",
 ]

@@ -11,7 +11,7 @@ Memory: TypeAlias = Literal["internal", "tight", "psram", "none", "unknown"]
 
 _SOURCE = "esp:micro_allocator.cc"
 _ON_HEAP = (
-    "auto* tensor_arena = static_cast<uint8_t*>(",
+    "auto* tensor_arena = static_cast<uint8_t*>(  // needs esp_heap_caps.h",
     "    heap_caps_aligned_alloc(16, kTensorArenaSize, MALLOC_CAP_{} | MALLOC_CAP_8BIT));",
 )
 
@@ -26,7 +26,7 @@ def fit(arena: Arena, target: Target) -> Fit:
     chip, size = target.header.title or target.id, arena.minimum
     internal, psram = _setting(target, "internal_ram"), _setting(target, "psram")
     constant = _size_constant(arena)
-    code = (constant, "alignas(16) static uint8_t tensor_arena[kTensorArenaSize];")
+    code: tuple[str, ...] = (constant, "alignas(16) static uint8_t tensor_arena[kTensorArenaSize];")
     if not internal:
         return Fit("unknown", f"The table for {chip} does not give its RAM.", code)
     ram = f"the {chip}'s {format_size(internal)} of internal RAM"

@@ -30,7 +30,7 @@ def estimate_arena(model: Model, target: Target, esp_nn: str | None = None) -> A
     if model.format != "tflite":
         raise ArenaUnknownError("the arena depends on the tensors that the conversion to TFLite leaves")
     kernels = Kernels(target)
-    allocator = Allocator(bundled_toml("arena/runtime.toml")["sizes"], _scratch_formulas(target, version))
+    allocator = new_allocator(target, version)
 
     _start(model, kernels, allocator)
     prepare_peak = _prepare(model, kernels, allocator)
@@ -52,6 +52,11 @@ def estimate_arena(model: Model, target: Target, esp_nn: str | None = None) -> A
         live_at_peak=head.live_at_peak,
         caveats=tuple(dict.fromkeys((*_release_caveats(target), *allocator.caveats))),
     )
+
+
+def new_allocator(target: Target, esp_nn: str | None) -> Allocator:
+    formulas = _scratch_formulas(target, known_esp_nn(esp_nn)) if has_arena(target) else None
+    return Allocator(bundled_toml("arena/runtime.toml")["sizes"], formulas)
 
 
 def _scratch_formulas(target: Target, version: str) -> dict[str, str]:

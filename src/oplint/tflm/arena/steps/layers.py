@@ -44,14 +44,14 @@ def unpacked_weights(node: Node, allocator: Allocator) -> None:
 
 def esp_nn_convolution(node: Node, allocator: Allocator) -> None:
     """Requested even where dilation or int4 weights send the node to the reference kernel."""
-    formula = allocator.scratch_formulas.get(node.op)
+    formula = (allocator.scratch_formulas or {}).get(node.op)
     if formula and (size := esp_nn.FORMULAS[formula](convolution(node, allocator))) > 0:
         allocator.request_scratch(node, size)
 
 
 def esp_nn_softmax(node: Node, allocator: Allocator) -> None:
     """Sized from dimension 1, even for a vector: the kernel then reads whatever follows the shape in the file."""
-    if needed_output(node).dtype != "int8":
+    if allocator.scratch_formulas is None or needed_output(node).dtype != "int8":
         return
     width = needed_input(node).after_shape
     if width is None:
