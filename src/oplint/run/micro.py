@@ -1,6 +1,7 @@
 """The checks that follow the table's on a TFLite Micro target: root causes, the arena and the firmware."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -44,7 +45,11 @@ class MicroChecks:
         if firmware:
             from oplint.tflm.firmware import check_firmware
 
-            findings += check_firmware(firmware, model, self._models, target, arena)
+            about_firmware = check_firmware(firmware, model, self._models, target, arena)
+            # --arena stands in for a size that the firmware's source does not give.
+            findings += (
+                each for each in about_firmware if not (settings.arena and each.cause == "firmware-arena-size")
+            )
         return replace(result, findings=arrange(findings), arena=arena)
 
     def _read_firmware(self, paths: tuple[str, ...], target: Target) -> "Firmware":
@@ -83,6 +88,9 @@ def _credit_own_kernels(findings: list[Finding], model: Model, firmware: "Firmwa
 
 
 def _arena(model: Model, target: Target, settings: Settings) -> tuple[Arena | None, list[Finding]]:
+    if settings.plain_kernels and has_arena(target):
+        target = copy(target)
+        target.header = replace(target.header, settings={**target.header.settings, "scratch": "generic"})
     try:
         arena = estimate_arena(model, target, settings.esp_nn)
     except ArenaUnknownError as error:

@@ -25,7 +25,7 @@ class ProjectDefaults:
         project = self._project
         specs = tuple(map(self._at_locked_release, settings.targets or self._chip()))
         targets = self._catalog.targets(specs)
-        settings = settings._replace(targets=specs)
+        settings = settings._replace(targets=specs, plain_kernels=project.plain_kernels)
         if project.esp_nn and not settings.esp_nn and any(map(has_arena, targets)):
             version, warning = nearest_esp_nn(project.esp_nn.value)
             self._note("esp-nn", project.esp_nn)

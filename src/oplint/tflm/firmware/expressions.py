@@ -58,7 +58,7 @@ def name(machine: Machine, code: Code) -> Value:
 
 def _read(machine: Machine, cell: Cell, code: Code, shared: bool) -> Value:
     value, word = cell.read(machine.guards), code.last_name
-    names = code.marks | {word}
+    names = code.marks | cell.influences | {word}
     if value is None or (shared and isinstance(value, Number) and _may_change(machine, cell, word, value)):
         return Unknown(word, cell.declared.at if cell.declared else code.at, names)
 
@@ -181,7 +181,7 @@ def choose(machine: Machine, code: Code) -> Value:
     if (decided := truth(condition)) is not None:
         names = names_of(condition)
         taken = machine.run(code.parts[1 if decided else 2])
-        machine.names |= names if not isinstance(taken, Number) else set()
+        machine.names |= names if isinstance(taken, Buffer | Resolver) else set()
         return replace(taken, names=taken.names | names) if isinstance(taken, Number) else taken
     branch, options = two_way(f"`{code.name}`", code), []
     for arm, part in enumerate(code.parts[1:]):

@@ -136,7 +136,7 @@ def _initialise(machine: Machine, instance: Instance, kind: Type, given: Items, 
         initialise_members()
         fields = [field.name for field in program.members(owner, "field")]
         if program.members(owner, "prototype", owner.name):
-            machine.names.add(owner.name)
+            machine.names |= {owner.name} if owner in program.relevant else set()
             reason = f"the constructor of {owner.name} is not in the files"
             runtime_api.escape(machine, (instance, *given.values), reason, declared)
             return

@@ -8,7 +8,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from oplint.tflm.firmware.code import NOTHING, Code, Parsed
-from oplint.tflm.firmware.knowledge import RUNTIME_WORDS
+from oplint.tflm.firmware.knowledge import REGISTRATION, RUNTIME_WORDS
 from oplint.tflm.firmware.records import Location
 from oplint.tflm.firmware.sources import closeness
 from oplint.tflm.firmware.syntax import Syntax
@@ -231,6 +231,12 @@ class Program:
                 found.update(fresh)
                 pending += fresh
         return found
+
+    @cached_property
+    def registering(self) -> set[str]:
+        """The names of Add methods, and of the functions that call one."""
+        calls = {each: set(filter(REGISTRATION.fullmatch, each.words)) for each in self.functions}
+        return {name for each, methods in calls.items() if methods for name in (each.name, *methods)}
 
     @cached_property
     def writers(self) -> dict[str, list[tuple[Definition, bool]]]:

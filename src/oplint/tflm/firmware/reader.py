@@ -113,7 +113,9 @@ class _Reader:
             doubts += _interpreter_not_followed(machine)
         conditions = tuple((key if key[0] == "(" else f"{key} is defined", at) for key, at in assumed.items())
         conditionals = [each for run in runs for each in run.conditionals]
-        return Build(tuple(setups), tuple(dict.fromkeys(doubts)), conditions), _open_conditions(conditionals, machine.names)
+        return Build(tuple(setups), tuple(dict.fromkeys(doubts)), conditions), _open_conditions(
+            conditionals, machine.names
+        )
 
     def _walk(self, assumed: frozenset[str]) -> tuple[list[Preprocessor], Machine]:
         runs = {file: self._preprocess(file, assumed) for file in self._translation_units()}
@@ -149,7 +151,9 @@ class _Reader:
         """Source files that may define or set what the outcome rests on, or call the code that sets it up."""
         names = {name for name in machine.names - macros if name.isidentifier()}
         answers = {name: machine.program.may_be_set_elsewhere(name) for name in names}
-        wanted = {name for name, answer in answers.items() if (name not in machine.locals if answer is None else answer)}
+        wanted = {
+            name for name, answer in answers.items() if (name not in machine.locals if answer is None else answer)
+        }
         wanted |= _callees_that_need_a_caller(machine)
         fresh = []
         for file in self._reach:
@@ -164,7 +168,11 @@ def _callees_that_need_a_caller(machine: Machine) -> set[str]:
     moments = [each.when for each in machine.interpreters]
     moments += (each.when for resolver in machine.resolvers for each in resolver.registrations)
     roots = {moment.root for moment in moments}
-    if len(roots) <= 1 and not machine.names & machine.from_outside:
+    filled_from = [{each.when.root for each in resolver.registrations} for resolver in machine.resolvers]
+    built_from = {each.when.root for each in machine.interpreters}
+    is_split = any(len(each) > 1 or not each <= built_from for each in filled_from)
+    several = len({each.at for each in machine.interpreters}) > 1
+    if not (is_split or several or machine.names & machine.from_outside):
         return set()
     uncalled = [root for root in roots if root and not is_entry(root)]
     return {name for root in uncalled for name in (root.name, *root.scope[-1:])}

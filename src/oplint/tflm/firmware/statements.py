@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from oplint.tflm.firmware.code import NOTHING, Code
 from oplint.tflm.firmware.expressions import two_way
-from oplint.tflm.firmware.knowledge import API, REGISTRATION, RULES, RUNTIME_WORDS
+from oplint.tflm.firmware.knowledge import API, RULES, RUNTIME_WORDS
 from oplint.tflm.firmware.machine import Break, Leave, Machine, stop_setup
-from oplint.tflm.firmware.objects import new_cell
+from oplint.tflm.firmware.objects import find_cell, new_cell
 from oplint.tflm.firmware.records import Doubt, Location
 from oplint.tflm.firmware.values import UNKNOWN, Branch, Number, Value, names_of, statuses_of, truth
 
@@ -50,13 +50,22 @@ def conditional(machine: Machine, code: Code) -> Value:
         condition = machine.run(code.parts[0])
         decided = truth(condition)
         _note_checks(machine, condition, code.parts[1:] if decided is None else [code.parts[2 if decided else 1]])
-        if any(REGISTRATION.fullmatch(each.name) or each.kind == "assign" for each in _within(code.parts[1:])):
-            machine.names |= names_of(condition) if machine.frame.function in machine.program.relevant else set()
+        _note_influence(machine, condition, code.parts[1:])
         if decided is None:
             _walk_arms(machine, two_way(f"`{code.name}`", code), [[part] for part in code.parts[1:]])
         else:
             machine.run(code.parts[1 if decided else 2])
     return UNKNOWN
+
+
+def _note_influence(machine: Machine, condition: Value, arms: Sequence[Code]) -> None:
+    """What a condition reads bears on the calls and the assignments in its arms, even in one that is not taken."""
+    names = names_of(condition)
+    for each in _within(arms) if names and truth(condition) is not None else ():
+        if each.kind == "assign" and each.parts[0].kind == "name" and (cell := find_cell(machine, each.parts[0])):
+            cell.influences |= names
+        elif each.kind in ("name", "member") and each.last_name in machine.program.registering:
+            machine.names |= names
 
 
 def _note_checks(machine: Machine, condition: Value, on_failure: Sequence[Code]) -> None:
@@ -128,7 +137,7 @@ def switch(machine: Machine, code: Code) -> Value:
     numbered = {label.value: arm for label, arm in zip(labels, arms, strict=True) if isinstance(label, Number)}
     with machine.block():
         if isinstance(subject, Number) and len(numbered) + (default is not None) == len(cases):
-            machine.names |= subject.names if machine.frame.function in machine.program.relevant else set()
+            _note_influence(machine, subject, cases)
             with suppress(Break):
                 sequence(machine, Code("sequence", parts=tuple(numbered.get(subject.value, default or []))))
         else:

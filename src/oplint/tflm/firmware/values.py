@@ -154,6 +154,7 @@ class Cell:
     def __init__(self, pointer: bool = False, declared: Code | None = None) -> None:
         self.pointer = pointer
         self.declared = declared
+        self.influences: frozenset[str] = frozenset()  # what decided whether it was assigned
         self._writes: list[tuple[Guards, Value]] = []
 
     def write(self, value: Value, guards: Guards) -> None:
