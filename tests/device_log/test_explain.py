@@ -154,7 +154,8 @@ def test_the_model_names_the_op(oplint, flex_model, line, expected):
 def test_the_model_gives_the_whole_resolver_and_the_arena_for_the_logs_chip(oplint, samples, tmp_path):
     model, log = samples / "lstm_reexported.tflite", tmp_path / "putty.log"
     log.write_text(
-        "ESP-ROM:esp32s3-20210327\r\nFailed to allocate tail memory.\r\nDidn't find op for builtin opcode 'STRIDED_SLICE'",
+        "ESP-ROM:esp32s3-20210327\r\nFailed to allocate tail memory.\r\n"
+        "Didn't find op for builtin opcode 'STRIDED_SLICE'",
         encoding="utf-16",
     )
     output = words(oplint("explain", "--log", log, model).stdout)

@@ -131,5 +131,9 @@ def test_what_cannot_be_followed_is_undetermined(source, reason):
     assert any(reason in finding.message for finding in findings)
 
 
+def test_statement_in_an_initialiser():
+    assert check(program(START + CALL + "use(x);", "int x = ({ return 1; break; });")) == []
+
+
 def test_unread_helper_is_no_doubt_once_every_op_is_registered():
     assert check(program(START + CALL + "log_ops(resolver);")) == []

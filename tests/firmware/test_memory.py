@@ -138,7 +138,8 @@ def test_resource_variables(arguments, expected):
 def test_shared_allocator_is_undetermined():
     source = (
         f"void setup() {{ {RESOLVER} {ALLOCATOR}\n"
-        "tflite::MicroInterpreter a(first, resolver, allocator);\ntflite::MicroInterpreter b(second, resolver, allocator); }"
+        "tflite::MicroInterpreter a(first, resolver, allocator);\n"
+        "tflite::MicroInterpreter b(second, resolver, allocator); }"
     )
     (finding,) = check(source)
     assert finding.cause == "firmware-arena-shared"

@@ -144,7 +144,8 @@ def test_one_helper_serves_two_models():
     source = (
         "template <class R> void run(const void* data, R& ops, int size) {"
         " new tflite::MicroInterpreter(tflite::GetModel(data), ops, arena, size); }\n"
-        "void setup() { MicroMutableOpResolver<1> a, b; a.AddRelu(); b.AddTanh(); run(first, a, 20000); run(second, b, 64); }"
+        "void setup() { MicroMutableOpResolver<1> a, b; a.AddRelu(); b.AddTanh();"
+        "run(first, a, 20000); run(second, b, 64); }"
     )
     assert check(source, model_of("RELU", symbol="first")) == []
     assert summary(check(source, model_of("TANH", symbol="second"))) == ["arena-too-small"]
@@ -152,7 +153,8 @@ def test_one_helper_serves_two_models():
 
 def test_table_of_models_and_sizes():
     source = (
-        "struct Job { const unsigned char* data; int size; }; const Job jobs[] = {{first, 20000}, {.data = second, .size = 64}};"
+        "struct Job { const unsigned char* data; int size; };"
+        "const Job jobs[] = {{first, 20000}, {.data = second, .size = 64}};"
         "void setup() { MicroMutableOpResolver<1> ops; ops.AddRelu();"
         "for (int i = 0; i < 2; ++i) new tflite::MicroInterpreter(GetModel(jobs[i].data), ops, arena, jobs[i].size); }"
     )

@@ -96,7 +96,8 @@ FORMS = {
         "if (kTfLiteOk != resolver.Add@OP@()) return;"
     ),
     "status macro": program(
-        f"{TYPE} resolver; TF_LITE_ENSURE_STATUS(resolver.AddFullyConnected()); TF_LITE_ENSURE_STATUS(resolver.Add@OP@());"
+        f"{TYPE} resolver; TF_LITE_ENSURE_STATUS(resolver.AddFullyConnected());"
+        "TF_LITE_ENSURE_STATUS(resolver.Add@OP@());"
     ),
     "compared chain": program(
         f"{TYPE} resolver; bool ok = resolver.AddFullyConnected() == kTfLiteOk && resolver.Add@OP@() == kTfLiteOk;"

@@ -99,8 +99,8 @@ def test_onnx_asks_for_the_converted_model(oplint, samples):
 )
 def test_own_kernel_from_a_rule_table(oplint, models, tmp_path, register, exit_code):
     (models / "a.tflite").write_bytes(tb.build(nodes("MyGelu")))
-    table = f"[target]\nid = 'board'\nextends = 'esp32'\n[tflite.MyGelu]\ncustom = true\nsource = 'x'\nregister = '{register}'"
-    (tmp_path / "board.toml").write_text(table)
+    table = "[target]\nid = 'board'\nextends = 'esp32'\n[tflite.MyGelu]\ncustom = true\nsource = 'x'\n"
+    (tmp_path / "board.toml").write_text(f"{table}register = '{register}'")
     result = oplint("resolver", "models/a.tflite", "--rules", "board.toml", "-t", "board")
     assert result.exit_code == exit_code
     assert (f"resolver.{register};" in result.stdout) == (exit_code == 0)

@@ -88,7 +88,7 @@ def _credit_own_kernels(findings: list[Finding], model: Model, firmware: "Firmwa
 
 
 def _arena(model: Model, target: Target, settings: Settings) -> tuple[Arena | None, list[Finding]]:
-    if settings.plain_kernels and has_arena(target):
+    if settings.plain_kernels and "scratch" in target.header.settings:
         target = copy(target)
         target.header = replace(target.header, settings={**target.header.settings, "scratch": "generic"})
     try:

@@ -104,7 +104,7 @@ def _holding(value: Value) -> Cell:
 
 
 def _run_body(machine: Machine, body: Code) -> Value:
-    outside = machine.guards
+    outside, machine.frame.in_body = machine.guards, True
     with suppress(Leave, Break):
         machine.run(body)
     # The first return wins, and a choice prefers its last option.

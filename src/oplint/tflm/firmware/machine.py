@@ -48,6 +48,7 @@ class Frame:
     returned: list[tuple[Guards, Value]] = field(default_factory=list)
     checked: list[Registration] = field(default_factory=list)  # calls whose failure would have left this function
     loops: int = 0
+    in_body: bool = False  # damaged code can put a statement in an initialiser, where it has nothing to leave
 
 
 class Machine:

@@ -150,6 +150,8 @@ def switch(machine: Machine, code: Code) -> Value:
 
 def leave(machine: Machine, code: Code) -> Value:
     result = code.parts[0]
+    if not machine.frame.in_body:
+        return UNKNOWN
     if result is NOTHING:
         raise Leave(None)
     value = machine.run(result)
@@ -158,7 +160,9 @@ def leave(machine: Machine, code: Code) -> Value:
 
 
 def stop(machine: Machine, code: Code) -> Value:
-    raise Break
+    if machine.frame.in_body:
+        raise Break
+    return UNKNOWN
 
 
 def broken(machine: Machine, code: Code) -> Value:
