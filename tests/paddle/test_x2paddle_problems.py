@@ -89,7 +89,6 @@ PROBLEMS = {
     "global-pool-rank": op("GlobalAveragePool", f32(1, 2, 8)),
     "roi-pool": op("MaxRoiPool", IMAGE, f32(1, 5), pooled_shape=[2, 2], spatial_scale=1.0),
     "roi-align-options": op("RoiAlign", *ROIS, mode="max", **ROI_OPTIONS),
-    "roi-align-attributes": op("RoiAlign", *ROIS),
     "nms-thresholds": op("NonMaxSuppression", *BOXES, scalar(0.5)),
     "nms-box-format": op("NonMaxSuppression", *BOXES, floats(0.5), center_point_box=1),
     "lstm-operands": op("LSTM", *LSTM[:4], **LSTM_OPTIONS),

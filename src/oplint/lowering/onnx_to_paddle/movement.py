@@ -164,12 +164,10 @@ def _starts_past_the_end(site: Site) -> bool:
 @expansions.of("Expand")
 def _expand(site: Site) -> None:
     x, shape = site.input(0), site.input(1)
-    ones = shaped(x, None if shape.value is None else tuple(map(int, shape.value)))
     if shape in site.conversion.graph_inputs and len(site.conversion.links.consumers[shape]) == 1:
         site.refuse("expand-shape-input")
-    if not shape.constant:
-        ones = shaped(x, ones.shape or (None if shape.size is None else (None,) * shape.size))
-    site.emit("fill_constant", None if shape.constant else site.cast_indices(shape), out=ones, auxiliary=True)
+    dims = None if shape.constant else site.cast_indices(shape)
+    ones = site.emit("fill_constant", dims, out=like(site.output()), auxiliary=True)
     site.emit("elementwise_mul", ones, x, out=site.output())
 
 

@@ -1,0 +1,27 @@
+"""docs/paddle.md says what the tables do."""
+
+import re
+from pathlib import Path
+
+from oplint.check import check_model
+from oplint.lowering.onnx_to_paddle import EXPANSIONS
+from oplint.lowering.onnx_to_paddle.rulebook import rulebook
+from oplint.tables import Catalog
+from support.onnx_builder import read
+from support.paddle_models import causes, gelu, op
+
+PAGE = (Path(__file__).parents[2] / "docs" / "paddle.md").read_text(encoding="utf-8")
+
+
+def test_it_lists_the_ops_that_x2paddle_maps():
+    count, listed = re.search(r"these (\d+) ops:\n\n(.*?)\.\n", PAGE, re.DOTALL).groups()
+    mapped = sorted([*EXPANSIONS, *rulebook().mapped])
+    assert (int(count), re.split(r",\s", listed)) == (len(mapped), mapped)
+
+
+def test_its_table_moves_gelu_to_the_host_and_adds_a_dtype(tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])
+    target = Catalog([str(path)]).target("my-xtcl")
+    assert causes(check_model(read(gelu()), target), "error", "unknown", "warning") == {"gelu:no-device-kernel"}
+    assert not check_model(read(op("Add", ("int32", [3]), ("int32", [3]))), target).findings
