@@ -48,6 +48,10 @@ REGISTERED, MISSING, MAYBE = [], ["resolver-missing-op SOFTMAX"], ["undetermined
         (f"switch (mode()) {{ case 1: default: {CALL} }}", REGISTERED),
         (f"switch (2) {{ case 1: {CALL} break; case 2: break; }}", MISSING),
         (f"for (int i = 0; i < count(); i++) {CALL}", MAYBE),
+        (f"if (button()) goto done; {CALL} done: ;", MAYBE),
+        (f"if (!camera()) goto fail; {CALL}", REGISTERED),
+        (f'_Pragma("GCC diagnostic push") {CALL}', REGISTERED),
+        (f"[&] {{ if (a()) {{ if (b()) return; }} {CALL} }}();", MAYBE),
         (f"auto more = [&] {{ if (!button()) return; {CALL} }}; more();", MAYBE),
     ],
 )
@@ -115,6 +119,8 @@ def test_helper_that_nothing_calls():
             "new tflite::MicroInterpreter(model, ops, arena, 20000); }\n#endif",
             "parameter of load()",
         ),
+        (program(START + "REGISTER_MORE_OPS;"), "macro REGISTER_MORE_OPS"),
+        (program(START + "ADD_OP(Softmax);"), "macro ADD_OP"),
         ("int main() {}", "no op resolver"),
         (program(START + "(" * 3000 + CALL[:-1] + ")" * 3000 + ";"), "too deeply nested"),
         (
@@ -123,7 +129,7 @@ def test_helper_that_nothing_calls():
         ),
         ('#include "main.cc"\n#include "main.cc"\n' + program(START), "too deeply nested"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_what_cannot_be_followed_is_undetermined(source, reason):
     findings = [each for each in check(source) if each.severity in ("error", "unknown")]

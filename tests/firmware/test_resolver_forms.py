@@ -39,6 +39,15 @@ FORMS = {
     "helper template": program(
         f"{TYPE} resolver; fill(resolver);", f"template <class R> void fill(R& resolver) {{ {CALLS} }}"
     ),
+    "overloaded helper": program(
+        f"{TYPE} resolver; fill(resolver);", f"void fill(Led& led) {{}} void fill({TYPE}& resolver) {{ {CALLS} }}"
+    ),
+    "cast of an enum": program(
+        f"MicroMutableOpResolver<static_cast<int>(Op::kCount)> resolver; {CALLS}", "enum class Op { kCount = @N@ };"
+    ),
+    "unnamed struct": program(
+        CALLS.replace("resolver", "g.resolver"), f"static struct {{ {TYPE} resolver; }} g;", resolver="g.resolver"
+    ),
     "lambda": program(f"{TYPE} resolver; auto fill = [&]() {{ {CALLS} }}; fill();"),
     "class member": {
         "net.h": f"class Net {{ public: bool Load(); private: void Fill(); {TYPE} resolver; }};",

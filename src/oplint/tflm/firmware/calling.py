@@ -26,7 +26,11 @@ from oplint.tflm.firmware.values import (
 _RUNS_OF_A_BYSTANDER = 24  # of a function that cannot reach the runtime
 
 
-def best_overload(functions: Sequence[Definition], count: int) -> Definition | None:
+def best_overload(machine: Machine, functions: Sequence[Definition], count: int) -> Definition | None:
+    """By the number of arguments; among equals in one file, the one that can reach the runtime."""
+    if len(functions) > 1:
+        home, relevant = (functions[0].unit, functions[0].scope), machine.program.relevant
+        functions = sorted(functions, key=lambda each: (each.unit, each.scope) != home or each not in relevant)
     exact = (each for each in functions if len(each.parameters) == count)
     with_defaults = (each for each in functions if len(each.parameters) > count)
     return next(exact, None) or next(with_defaults, None)

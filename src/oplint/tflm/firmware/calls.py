@@ -68,7 +68,7 @@ def _named_call(machine: Machine, code: Code) -> Value:
         if is_method or (BASE_RESOLVER in this.fields and REGISTRATION.fullmatch(callee.name)):
             return _on_instance(machine, this, code)
     functions = [each for each in machine.find(callee.name, "function") if _is_callable(machine, each, callee)]
-    if function := best_overload(functions, count):
+    if function := best_overload(machine, functions, count):
         return invoke(machine, function, _arguments(machine, code, function), callee, this)
     arguments = _arguments(machine, code)
     if callee.last_name in API["factories"] and callee.parts:
@@ -144,7 +144,7 @@ def _on_holder(machine: Machine, held: Value, code: Code) -> Value | None:
 
 def _on_instance(machine: Machine, instance: Instance, code: Code) -> Value:
     callee = code.parts[0]
-    if function := best_overload(_methods(machine, instance, callee.name, "function"), len(code.parts) - 1):
+    if function := best_overload(machine, _methods(machine, instance, callee.name, "function"), len(code.parts) - 1):
         return invoke(machine, function, _arguments(machine, code, function), callee, instance)
     arguments = _arguments(machine, code)
     base = instance.fields[BASE_RESOLVER].read(machine.guards) if BASE_RESOLVER in instance.fields else None

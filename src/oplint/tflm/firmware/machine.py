@@ -28,7 +28,8 @@ _MAX_STEPS = 400_000
 class Leave(Exception):
     """Control leaves the function."""
 
-    def __init__(self, failure: bool | None) -> None:
+    def __init__(self, failure: bool | None, is_jump: bool = False) -> None:
+        self.is_jump = is_jump
         self.failure = failure  # whether it reports an error; None for a bare return
 
 
@@ -47,6 +48,7 @@ class Frame:
     aliases: dict[str, Code] = field(default_factory=dict)
     returned: list[tuple[Guards, Value]] = field(default_factory=list)
     checked: list[Registration] = field(default_factory=list)  # calls whose failure would have left this function
+    jumped: Guards = frozenset()  # the guards that hold only until the next label
     loops: int = 0
     in_body: bool = False  # damaged code can put a statement in an initialiser, where it has nothing to leave
 

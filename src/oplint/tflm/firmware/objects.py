@@ -114,7 +114,7 @@ def _initialise(machine: Machine, instance: Instance, kind: Type, given: Items, 
         given_value = kind.values[position] if position < len(kind.values) else None
         default = parameter.parts[1] if parameter.parts else NOTHING
         cell.write(given_value or machine.run(default), machine.guards)
-    constructor = best_overload(program.members(owner, "function", owner.name), len(given.values))
+    constructor = best_overload(machine, program.members(owner, "function", owner.name), len(given.values))
     scope = (*owner.scope, owner.name)
 
     def initialise_members() -> None:

@@ -52,7 +52,8 @@ class Definition:
 
     @property
     def parameters(self) -> tuple[Code, ...]:
-        return self.code.parts[2].parts
+        listed = self.code.parts[2]
+        return listed.parts if listed.kind == "parameters" else ()
 
 
 class Unit:
@@ -86,7 +87,7 @@ class Unit:
                 )
                 yield from self._collect(node.named_children[1:], scope, template_parameters, in_class)
             elif node.type in ("class_specifier", "struct_specifier") and body:
-                yield from self._class(node, body, syntax.field(node, "name"), scope, template)
+                yield from self._class(node, body, syntax.convert(node), scope, template)
             elif node.type in ("function_definition", "declaration", "field_declaration", "type_definition"):
                 yield from self._declaration(node, scope, template, in_class)
             elif node.type == "alias_declaration":

@@ -14,7 +14,7 @@ from oplint.tflm.firmware.tokens import Chunk, split
 
 _SOURCES, _HEADERS = tuple(RULES["source_suffixes"]), tuple(RULES["header_suffixes"])
 _MAX_FILE_BYTES = 2**29
-_NUMBERS = re.compile(r",(?:\s*+-?\d\w*+\s*+,){8}[\s\d,xXa-fA-FuU.+-]*")
+_NUMBERS = re.compile(r",(?:\s*+-?\d[\w.+-]*+\s*+,){8}[\s\d,xXa-fA-FuU.+-]*")
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*["<]([^">\n]+)')
 _COMPUTED_SOURCES = re.compile(r"\bglob|src_?dirs|aux_source_directory|\binclude\s*\(|\}\w*\.c", re.IGNORECASE)
 

@@ -1,5 +1,6 @@
 """Statements. Where a condition is only known at run time, every arm is walked, each under its guard."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -9,8 +10,11 @@ from oplint.tflm.firmware.knowledge import API, RULES, RUNTIME_WORDS
 from oplint.tflm.firmware.machine import Break, Leave, Machine, stop_setup
 from oplint.tflm.firmware.objects import find_cell, new_cell
 from oplint.tflm.firmware.records import Doubt, Location
+from oplint.tflm.firmware.runtime_api import escape
 from oplint.tflm.firmware.values import UNKNOWN, Branch, Number, Value, names_of, statuses_of, truth
 
+_ERROR_LABEL = re.compile("err|fail|clean|abort", re.IGNORECASE)
+_MAY_REGISTER = re.compile(RULES["preprocessor"]["may_register"])
 _SUCCESS = {"true", "0", *(name for name, value in RULES["constants"].items() if value == 0)}
 
 
@@ -19,6 +23,14 @@ def sequence(machine: Machine, code: Code) -> Value:
     for part in code.parts:
         value = machine.run(part)
     return value
+
+
+def expression(machine: Machine, code: Code) -> Value:
+    for part in code.parts:
+        name = part.parts[0] if part.kind == "call" else part
+        if name.kind == "name" and _MAY_REGISTER.fullmatch(name.name) and not machine.find(name.name, "function"):
+            escape(machine, machine.resolvers, f"the macro {name.name} is not defined in the files", name)
+    return sequence(machine, code)
 
 
 def block(machine: Machine, code: Code) -> Value:
@@ -89,24 +101,34 @@ def _within(codes: Sequence[Code]) -> Iterator[Code]:
 
 def _walk_arms(machine: Machine, branch: Branch, arms: Sequence[Sequence[Code]], in_switch: bool = False) -> None:
     """Firmware is assumed to get past its error exits. Any other early exit puts what follows under a guard."""
-    staying, exits, rest_is_conditional = [], list[Leave | Break](), False
+    staying, exits, may_end_early, outer = [], list[Leave | Break](), False, machine.guards
     for number, arm in enumerate(arms):
-        events = machine.events
+        events, guards = machine.events, outer | {(branch, number)}
         try:
-            with machine.under(machine.guards | {(branch, number)}), suppress(*[Break] * in_switch):
+            with machine.under(guards), suppress(*[Break] * in_switch):
                 for code in arm:
                     machine.run(code)
+                may_end_early |= machine.guards != guards
             staying.append(number)
         except (Leave, Break) as leaving:
             exits.append(leaving)
             failure = leaving.failure if isinstance(leaving, Leave) else False
             if failure is None:
                 failure = any(each.kind == "call" for each in _within(arm))  # it logs, then returns
-            rest_is_conditional |= not failure or machine.events > events
+            may_end_early |= not failure or machine.events > events
     if not staying:
         raise exits[-1]
-    if rest_is_conditional and len(staying) == 1:
-        machine.guards |= {(branch, staying[0])}
+    if may_end_early:
+        going_on = Branch(("the code goes on from here", "the code leaves early"), branch.at)
+        guard = {(branch, staying[0]) if len(staying) == 1 else (going_on, 0)}
+        machine.guards |= guard
+        if any(isinstance(each, Leave) and each.is_jump for each in exits):
+            machine.frame.jumped |= guard
+
+
+def label(machine: Machine, code: Code) -> Value:
+    machine.guards -= machine.frame.jumped
+    return sequence(machine, code)
 
 
 def loop(machine: Machine, code: Code) -> Value:
@@ -152,6 +174,8 @@ def leave(machine: Machine, code: Code) -> Value:
     result = code.parts[0]
     if not machine.frame.in_body:
         return UNKNOWN
+    if code.name:
+        raise Leave(bool(_ERROR_LABEL.search(code.name)), is_jump=True)
     if result is NOTHING:
         raise Leave(None)
     value = machine.run(result)

@@ -100,7 +100,11 @@ class Syntax:
                 value = self.field(node, "value")
             elif node.type == "array_declarator":
                 length = self.field(node, "size")
-                extent = length if extent is NOTHING else Code("binary", length.at, "*", (extent, length))
+                extent = (
+                    length
+                    if extent.kind in ("nothing", "parameters")
+                    else Code("binary", length.at, "*", (extent, length))
+                )
             elif node.type == "function_declarator" and (parameters := node.child_by_field_name("parameters")):
                 extent = Code("parameters", parts=self.parameters(parameters))
                 value = self._arguments_read_as_parameters(parameters, extent) or value
@@ -143,6 +147,16 @@ class Syntax:
     def _template(self, node: Node) -> Code:
         """A `name` whose parts are its template arguments."""
         return self.field(node, "name")._replace(parts=self.children(node.child_by_field_name("arguments")))
+
+    def _type_descriptor(self, node: Node) -> Code:
+        """Between angle brackets, the parser takes the call `count(x)` for a function's type."""
+        declarator = node.child_by_field_name("declarator")
+        is_call = declarator is not None and declarator.type == "abstract_function_declarator"
+        return (parse_expression(self.parsed.span(node)) if is_call else None) or self.field(node, "type")
+
+    def _class_name(self, node: Node) -> Code:
+        name = self.field(node, "name")
+        return self._node("name", node, name=f"<{self.parsed.token(node).at.line}>") if name is NOTHING else name
 
     def _sized_type(self, node: Node) -> Code:
         words = self.parsed.text(node).split()
@@ -232,19 +246,20 @@ _CONVERTERS: dict[str, Callable[[Syntax, Node], Code]] = {
     **dict.fromkeys(("template_type", "template_function", "template_method"), Syntax._template),
     **dict.fromkeys(("parenthesized_expression", "else_clause", "dependent_name", "init_statement"), Syntax._last),
     **dict.fromkeys(("subscript_argument_list", "placeholder_type_specifier", "field_designator"), Syntax._last),
-    **dict.fromkeys(("struct_specifier", "class_specifier"), lambda s, n: s.field(n, "name")),
+    **dict.fromkeys(("struct_specifier", "class_specifier"), Syntax._class_name),
     **dict.fromkeys(("alias_declaration", "type_definition"), Syntax._alias),
     **dict.fromkeys(("for_statement", "while_statement"), Syntax._loop),
     **dict.fromkeys(("break_statement", "continue_statement"), lambda s, n: s._node("break", n)),
     **dict.fromkeys(("unary_expression", "pointer_expression"), lambda s, n: s._operation("unary", n, "argument")),
     **dict.fromkeys(
-        ("expression_statement", "condition_clause", "comma_expression"),
+        ("condition_clause", "comma_expression"),
         lambda s, n: s._node("sequence", n, *s.children(n)),
     ),
+    "expression_statement": lambda s, n: s._node("statement", n, *s.children(n)),
     "ERROR": Syntax._broken,
     "qualified_identifier": Syntax._qualified,
     "sized_type_specifier": Syntax._sized_type,
-    "type_descriptor": lambda s, n: s.field(n, "type"),
+    "type_descriptor": Syntax._type_descriptor,
     "string_literal": lambda s, n: s._node("text", n, name=s.parsed.text(n)[1:-1]),
     "field_expression": Syntax._member,
     "call_expression": Syntax._call,
@@ -272,5 +287,6 @@ _CONVERTERS: dict[str, Callable[[Syntax, Node], Code]] = {
     "do_statement": lambda s, n: s._node("loop", n, NOTHING, NOTHING, s.field(n, "body"), name="once"),
     "for_range_loop": Syntax._range_loop,
     "return_statement": lambda s, n: s._node("return", n, s._last(n)),
-    "goto_statement": lambda s, n: s._node("return", n, s._node("other", n), name="goto"),
+    "goto_statement": lambda s, n: s._node("return", n, NOTHING, name=s.parsed.text(n)),
+    "labeled_statement": lambda s, n: s._node("label", n, s._last(n)),
 }
