@@ -51,7 +51,7 @@ def _row_tile(conv: Convolution) -> int:
     """The input rows for as many output rows as the cache holds."""
     y, row = conv.y, conv.x.padded * _LANES
     spare = _CACHE_BUDGET - _aligned_filter(conv) - y.kernel * row
-    output_rows = min(spare // (y.stride * row) + 1, y.output) if spare >= 0 and row else 1
+    output_rows = min(spare // (y.stride * row) + 1, y.output) if spare >= 0 and y.stride * row else 1
     return ((output_rows - 1) * y.stride + y.kernel + 2 * y.padding) * row
 
 

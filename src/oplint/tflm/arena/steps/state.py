@@ -26,8 +26,8 @@ def variable_handle(node: Node, allocator: Allocator) -> None:
 def variable_storage(node: Node, allocator: Allocator) -> None:
     """The first assignment whose handle is known by now allocates the variable."""
     handle = needed_input(node)
-    number = int(handle.value[0]) if handle.value else allocator.handles.get(handle)
-    if number is not None and number not in allocator.stored_variables:
+    number = handle.value[0] if handle.value else allocator.handles.get(handle)
+    if isinstance(number, int) and number not in allocator.stored_variables:
         allocator.stored_variables.add(number)
         allocator.keep(allocator.tensor_bytes(needed_input(node, 1)))
 
@@ -47,8 +47,8 @@ def decoder_states(node: Node, allocator: Allocator) -> None:
 
 def _decoding_scheme(node: Node, position: int) -> str | None:
     value = needed_input(node, position).value
-    if not value:
+    if not value or not isinstance(value[0], int):
         return None
-    if (number := int(value[0]) & 0xFF) >= len(_DECODERS):
+    if (number := value[0] & 0xFF) >= len(_DECODERS):
         raise ArenaUnknownError(f"{describe(node)} uses the decoding scheme {number}, which the runtime lacks")
     return _DECODERS[number]
