@@ -3,12 +3,13 @@
 import re
 from pathlib import Path
 
+from support.onnx_builder import read
+from support.paddle_models import causes, gelu, op
+
 from oplint.check import check_model
 from oplint.lowering.onnx_to_paddle import EXPANSIONS
 from oplint.lowering.onnx_to_paddle.rulebook import rulebook
 from oplint.tables import Catalog
-from support.onnx_builder import read
-from support.paddle_models import causes, gelu, op
 
 PAGE = (Path(__file__).parents[2] / "docs" / "paddle.md").read_text(encoding="utf-8")
 

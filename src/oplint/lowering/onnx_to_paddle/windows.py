@@ -1,6 +1,8 @@
 """Convolutions and pooling."""
 
-from oplint.graph import Tensor, Value
+from typing import Any
+
+from oplint.graph import Tensor
 from oplint.lowering.onnx_to_paddle.padding import pad_spatial
 from oplint.lowering.onnx_to_paddle.site import Expansions, Site, like, shaped, with_axis
 
@@ -74,7 +76,7 @@ def _conv_transpose(site: Site) -> None:
     depthwise = group > 1 and site.shape(1)[:2] == (group, 1)
     op = "conv3d_transpose" if len(kernel) == 3 else "depthwise_conv2d_transpose" if depthwise else "conv2d_transpose"
     pads = _transposed_pads(site, kernel)
-    attributes: dict[str, Value] = {
+    attributes: dict[str, Any] = {
         "groups": group,
         "output_padding": site.integers("output_padding", (0, 0)),
         "symmetric_paddings": pads[: len(kernel)] == pads[len(kernel) :],
@@ -120,7 +122,7 @@ def _pool(site: Site) -> None:
         if not _is_never_negative(site, x):
             site.report("max-pool-asymmetric-pads")
         x, padded = pad_spatial(site, x, shaped(x, (None,) * (len(kernel) + 2)), "constant"), False
-    attributes: dict[str, Value] = {
+    attributes: dict[str, Any] = {
         "pooling_type": "max" if is_max else "avg",
         "adaptive": False,
         "ksize": kernel,
@@ -158,7 +160,7 @@ def _global_pool(site: Site) -> None:
     if axes not in (2, 3):
         site.refuse("global-pool-rank")
     is_max = site.node.op == "GlobalMaxPool"
-    attributes: dict[str, Value] = {"adaptive": True, "ksize": (1,) * axes, "exclusive": True, "padded": False}
+    attributes: dict[str, Any] = {"adaptive": True, "ksize": (1,) * axes, "exclusive": True, "padded": False}
     op = f"max_pool{axes}d_with_index" if is_max else f"pool{axes}d"
     site.emit(op, site.input(), out=site.output(), pooling_type="max" if is_max else "avg", **attributes)
 
@@ -166,7 +168,7 @@ def _global_pool(site: Site) -> None:
 @expansions.of("LRN")
 def _local_response_norm(site: Site) -> None:
     x, rank = site.input(), len(site.shape())
-    window: dict[str, Value] = {"pooling_type": "avg", "adaptive": False, "exclusive": True, "padded": False}
+    window: dict[str, Any] = {"pooling_type": "avg", "adaptive": False, "exclusive": True, "padded": False}
     squares = site.emit("unsqueeze2", site.emit("elementwise_mul", x, x), out=with_axis(x, 1))
     if rank == 3:
         means = site.emit("pool2d", pad_spatial(site, squares, like(squares), "constant"), **window)
