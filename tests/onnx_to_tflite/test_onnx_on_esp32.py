@@ -93,9 +93,9 @@ def test_an_unknown_conversion_is_never_a_pass(proto):
     assert [finding.code for finding in check(proto).findings] == ["undocumented-op"]
 
 
-def test_int64_indices_warn_but_int64_data_fails():
+def test_int64_indices_and_data_fail():
     result = check(CASES["Gather-embedding"])
-    assert (result.verdict, causes(result)) == ("pass", [("caveat", "Gather", "conversion:int64-indices")])
+    assert (result.verdict, causes(result)) == ("fail", [("unsupported-dtype", "Gather", "conversion:int64-indices")])
     assert check(CASES["Gather-embedding-int32"]).findings == ()
     assert [finding.code for finding in check(CASES["Add-int64"]).findings] == ["unsupported-dtype"]
 

@@ -1,4 +1,4 @@
-"""Ops that take or give indices. ONNX's int64 ones are judged as int32, with a warning where onnx2tf keeps them."""
+"""Ops that take or give indices. Where onnx2tf keeps int64, that is reported once and the rest is judged as int32."""
 
 from dataclasses import replace
 
