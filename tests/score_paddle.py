@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.readers import read_models
 from oplint.tables import Catalog
 

@@ -5,7 +5,7 @@ from support.compute_cases import conv, dense, pool
 from support.compute_elementwise import binary, unary
 from support.probe import findings
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.readers import read_bytes
 from oplint.tables import Catalog
 

@@ -8,7 +8,7 @@ import pytest
 from onnx.backend.test.case.node import collect_testcases
 from support.onnx_builder import read
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.readers import read_models
 from oplint.readers.onnx.protos import read_type
 from oplint.tables import Catalog

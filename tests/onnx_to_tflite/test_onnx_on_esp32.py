@@ -6,7 +6,7 @@ from support.onnx_builder import build, graph, ints, node, one_op, ones, read, s
 from support.onnx_conversions import CASES
 from support.onnx_mutants import mutant
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.errors import ModelError
 from oplint.tables import Catalog
 

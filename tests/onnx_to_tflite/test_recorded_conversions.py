@@ -7,7 +7,7 @@ import pytest
 from support.onnx_builder import read
 from support.onnx_conversions import CASES, QUANTIZED, needs
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.lowering.onnx_to_tflite import lower
 from oplint.lowering.onnx_to_tflite.quantizing import quantize
 from oplint.tables import Catalog

@@ -6,7 +6,7 @@ from pathlib import Path
 from support.onnx_builder import read
 from support.paddle_models import causes, gelu, op
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.lowering.onnx_to_paddle import EXPANSIONS
 from oplint.lowering.onnx_to_paddle.rulebook import rulebook
 from oplint.tables import Catalog

@@ -6,7 +6,7 @@ import pytest
 from support.onnx_builder import floats, ints, save
 from support.paddle_models import CATALOG, EMPTY, IMAGE, WINDOW, causes, check, f32, gelu, i64, net, op, scalar, weights
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.graph import Graph, Model, Node, Tensor
 
 KIRIN, XTCL, XPU = "kirin-npu", "kunlunxin-xtcl", "kunlunxin-xpu"

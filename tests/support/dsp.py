@@ -5,7 +5,7 @@ from functools import cache
 
 from support import onnx_builder
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.readers.tflite import read_tflite
 from oplint.tables import Catalog
 

@@ -3,7 +3,7 @@
 import numpy as np
 from support.onnx_builder import build, floats, node, one_op, read
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.tables import Catalog
 
 CATALOG = Catalog([])

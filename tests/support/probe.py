@@ -73,7 +73,7 @@ def blockers(model, target="tflm"):
 
 
 def findings(model, target="tflm"):
-    from oplint.check import check_model
+    from oplint.checker import check_model
     from oplint.tflm.diagnosis import diagnose
 
     parsed, table = _read(model), _catalog().target(target)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import onnx_builder
 from support.tflite_builder import build, const, graph, one_op, op, tensor
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.lowering import lower as lower_to
 from oplint.lowering.tflite_to_onnx import _HANDLERS, lower
 from oplint.lowering.tflite_to_onnx.builder import RULES

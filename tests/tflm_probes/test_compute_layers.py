@@ -8,7 +8,7 @@ from support.compute_cases import DTYPES, POOLS, apply, conv, dense, matmul, poo
 from support.probe import EITHER, UNCHECKED
 from support.tflite_builder import const, tensor
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.readers import read_bytes
 from oplint.tables import Catalog
 

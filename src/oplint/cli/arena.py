@@ -101,7 +101,7 @@ def _only_chip(targets: "tuple[Target, ...]") -> "Target":
 
 def _runs(model: "Model", chip: "Target", job: "Job") -> bool:
     """Say what `oplint check` has against the model. One that merely computes wrong numbers still has an arena."""
-    from oplint.check import check_model
+    from oplint.checker import check_model
     from oplint.tflm.arena import uncalled_scratch_findings
     from oplint.tflm.diagnosis import diagnose
 

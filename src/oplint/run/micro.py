@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from oplint.check.gather import arrange
+from oplint.checker.gather import arrange
 from oplint.findings import Arena, Finding, Result
 from oplint.graph import Model
 from oplint.run.settings import Settings

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.errors import ModelError, OplintError, debugging, describe_bug
 from oplint.findings import Finding, Report, Result
 from oplint.graph import Model

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from oplint.check import check_model
+from oplint.checker import check_model
 from oplint.findings import Finding
 from oplint.graph import Model, Node, Tensor
 from oplint.tables import Target

@@ -1,6 +1,6 @@
 """Names the export setting behind many findings, and adds those that no one node shows."""
 
-from oplint.check.gather import arrange
+from oplint.checker.gather import arrange
 from oplint.findings import Finding
 from oplint.graph import Model
 from oplint.tables import Target

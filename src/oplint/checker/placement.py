@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from oplint.check.gather import own_op
-from oplint.check.partition import partition
+from oplint.checker.gather import own_op
+from oplint.checker.partition import partition
 from oplint.findings import Placement
 from oplint.graph import Model, Node, Tensor
 from oplint.tables import Target

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from oplint.check.limits import is_accelerated, limit_problem
-from oplint.check.problem import Problem
-from oplint.check.signatures import match_signature
+from oplint.checker.limits import is_accelerated, limit_problem
+from oplint.checker.problem import Problem
+from oplint.checker.signatures import match_signature
 from oplint.facts.view import Links, NodeView
 from oplint.graph import Node
 from oplint.tables import Target

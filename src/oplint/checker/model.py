@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from oplint.check.gather import absorb_open_shapes, arrange, gather, own_op
-from oplint.check.judge import Judgement, find_entry, judge
+from oplint.checker.gather import absorb_open_shapes, arrange, gather, own_op
+from oplint.checker.judge import Judgement, find_entry, judge
 from oplint.facts.view import Links
 from oplint.findings import Finding, Placement, Result
 from oplint.graph import Model, Node
@@ -15,7 +15,7 @@ def check_model(model: Model, target: Target) -> Result:
     vocabulary = target.header.vocabulary
     lowered, refusals = lower(model, vocabulary, lambda node: _is_judged_directly(node, target))
     if target.host:
-        from oplint.check.placement import prepare
+        from oplint.checker.placement import prepare
 
         lowered = prepare(lowered, target)
     links = Links(lowered)
@@ -64,6 +64,6 @@ def _undecided_nodes(findings: Iterable[Finding]) -> int:
 def _placement(lowered: Model, judgements: Mapping[Node, Judgement], target: Target) -> Placement | None:
     if target.host is None:
         return None
-    from oplint.check.placement import place
+    from oplint.checker.placement import place
 
     return place(lowered, {node: judgement.on_device for node, judgement in judgements.items()}, target)

@@ -1,5 +1,5 @@
 """Checking a model against a target's table. Nothing here names a target."""
 
-from oplint.check.model import check_model
+from oplint.checker.model import check_model
 
 __all__ = ["check_model"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from oplint.check.problem import UNDETERMINED_FIX, Problem, with_stage
+from oplint.checker.problem import UNDETERMINED_FIX, Problem, with_stage
 from oplint.facts.conditions import Condition, applies, describe, describe_alternatives, satisfied
 from oplint.facts.logic import Truth, all_hold, any_holds, negate
 from oplint.facts.view import NodeView

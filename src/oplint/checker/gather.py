@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from oplint.check.judge import Judgement, judge
-from oplint.check.problem import UNDETERMINED_FIX, Problem
+from oplint.checker.judge import Judgement, judge
+from oplint.checker.problem import UNDETERMINED_FIX, Problem
 from oplint.facts.view import Links
 from oplint.findings import SEVERITY_ORDER, Finding, refs
 from oplint.graph import Node

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from oplint.check.problem import Problem, with_stage
+from oplint.checker.problem import Problem, with_stage
 from oplint.facts.conditions import applies, describe
 from oplint.facts.logic import Truth, all_hold
 from oplint.facts.view import NodeView
