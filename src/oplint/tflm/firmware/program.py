@@ -221,7 +221,7 @@ class Program:
         users: dict[str, list[Definition]] = {}
         candidates = [each for each in self.definitions if each.kind != "prototype" or each.code.parts[1].parts]
         for each in candidates:
-            for word in each.words:
+            for word in each.words - {each.name}:
                 users.setdefault(word, []).append(each)
         pending = [each for each in candidates if RUNTIME_WORDS.search(each.text)]
         found = set(pending)
