@@ -74,8 +74,11 @@ def resolver(
 
 
 def _sources(given: Source | Iterable[Source]) -> list[Source]:
-    single = isinstance(given, str | os.PathLike | bytes | bytearray | memoryview | Model)
-    sources: list[Source] = [given] if single or not isinstance(given, Iterable) else list(given)  # type: ignore[list-item,arg-type]
+    if isinstance(given, str | os.PathLike | bytes | bytearray | memoryview | Model):
+        return [given]
+    if not isinstance(given, Iterable):
+        raise _not_a_model(given)
+    sources = list(given)
     if not sources:
         raise OplintError("no model to check")
     return sources
@@ -87,11 +90,14 @@ def _models(source: Source) -> list[Model]:
     if isinstance(source, bytes | bytearray | memoryview):
         return read_bytes(source, _BYTES_LABEL)
     if not isinstance(source, str | os.PathLike):
-        raise TypeError(
-            f"expected a path or a model's bytes (for ONNX, SerializeToString()), not {type(source).__name__}"
-        )
+        raise _not_a_model(source)
     return read_all([os.fspath(source)])
 
 
+def _not_a_model(given: object) -> TypeError:
+    return TypeError(f"expected a path or a model's bytes (for ONNX, SerializeToString()), not {type(given).__name__}")
+
+
 def _strings(given: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
-    return (os.fspath(given),) if isinstance(given, str | os.PathLike) else tuple(map(os.fspath, given))
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    return tuple(os.fspath(path) for path in paths)

@@ -92,7 +92,7 @@ def _field_value(options: Any, field: str, name: str) -> Value:
     value = read()
     if value is None or isinstance(value, bytes):
         return (value or b"")[:_MAX_ITEMS].decode("utf-8", "replace")
-    return option_value_name(name, value) if type(value) is int else value  # type: ignore[no-any-return]
+    return option_value_name(name, value) if type(value) is int else value
 
 
 def custom_options(op: str, start: int, size: int, file: Flatbuffer) -> Options:
