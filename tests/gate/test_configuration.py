@@ -93,3 +93,8 @@ def test_an_option_that_no_target_uses_is_refused(oplint, project, option):
     run = oplint("check", GOOD, "-t", "cinn", *option)
     assert run.exit_code == 2
     assert option[0] in run.stderr
+
+
+def test_a_configured_budget_that_no_target_uses_is_pointed_out(oplint, project):
+    (project / "oplint.toml").write_text(f'models = "{GOOD}"\ntargets = "tflm"\narena = "1k"')
+    assert "arena was not checked" in oplint("check").stderr

@@ -8,7 +8,13 @@ from oplint.ftdsp.pages import CHIPS
 from oplint.wording import count, printable
 
 
-@click.group("rules")
+@click.group(
+    "rules",
+    epilog="""\b
+Examples:
+  oplint rules check my-board.toml
+  oplint rules import-ftdsp manual/ --chip ft78ne -o manual.toml""",
+)
 def command() -> None:
     """Check your own rule tables, or import a vendor's manual."""
 

@@ -89,26 +89,32 @@ def _draw_finding(console: Console, merged: Merged, verbose: bool) -> None:
     if len(merged.findings) == 1:
         _draw_field(console, "found", first.found)
         _draw_field(console, "allowed", first.allowed)
-    label = "fix"
-    for is_code, text in common.fix_parts(first.fix):
+    lines = [(is_code, line) for is_code, text in common.fix_parts(first.fix) for line in text.split("\n")]
+    for position, (is_code, line) in enumerate(lines):
+        label = "" if position else "fix"
         if is_code:
-            for line in text.split("\n"):  # never wrapped, so that it can be pasted
-                prefix = plain(f"    {label + ':' if label else '':{_LABEL_WIDTH}}", "dim")
-                console.print(prefix + plain(f"  {line}", "cyan"), soft_wrap=True)
-                label = ""
+            _draw_unbroken(console, label, plain(f"  {line}", "cyan"))
         else:
-            _draw_field(console, label, text)
-        label = ""
+            _draw_field(console, label, line)
     if verbose:
         for node in merged.nodes:
-            _draw_field(console, "node", f"{common.node_label(node)} {node.name}")
-        for source in dict.fromkeys(finding.source for finding in merged.findings):
-            _draw_field(console, "source", source)
+            _draw_unbroken(console, "node", plain(f"{common.node_label(node)} {node.name}"))
+        for source in dict.fromkeys(each for finding in merged.findings for each in finding.source.split("; ") if each):
+            _draw_unbroken(console, "source", plain(source))
+
+
+def _label(label: str) -> str:
+    return f"{label + ':' if label else '':{_LABEL_WIDTH}}"
 
 
 def _draw_field(console: Console, label: str, text: str) -> None:
     if text:
-        paragraph(console, plain(text), indent=4, label=f"{label + ':' if label else '':{_LABEL_WIDTH}}")
+        paragraph(console, plain(text), indent=4, label=_label(label))
+
+
+def _draw_unbroken(console: Console, label: str, text: Text) -> None:
+    """For what people paste."""
+    console.print(Text.assemble("    ", (_label(label), "dim"), text), soft_wrap=True)
 
 
 def _draw_comparison(console: Console, results: list[Result]) -> None:

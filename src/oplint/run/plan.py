@@ -1,6 +1,6 @@
 """From paths and layers of settings to the list of models to check, each with its targets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,6 +16,11 @@ from oplint.tflm.arena import has_arena, known_esp_nn
 
 if TYPE_CHECKING:
     from oplint.tflm.project import Project
+
+_TARGET_OPTIONS: dict[str, tuple[str, Callable[[Target], bool]]] = {
+    "firmware": ("a TFLite Micro target", lambda target: target.header.runtime is not None),
+    "arena": ("an ESP32 target", has_arena),
+}
 
 
 class Job(NamedTuple):
@@ -51,7 +56,18 @@ class Planner:
                 continue
             for path in paths:
                 jobs |= {job.label: job for job in self._file_jobs(path, project)} if path not in jobs else {}
+        self._point_out_unused_options(list(jobs.values()))
         return list(jobs.values())
+
+    def _point_out_unused_options(self, jobs: Sequence[Job]) -> None:
+        """An option that no target uses would make the run look like a check that it is not."""
+        for option, (kind, uses) in _TARGET_OPTIONS.items():
+            targets = [target for job in jobs if getattr(job.settings, option) for target in job.targets]
+            if targets and not any(map(uses, targets)):
+                problem = f"needs {kind} such as esp32s3, not {', '.join(dict.fromkeys(each.id for each in targets))}"
+                if getattr(self._flags, option):
+                    raise OplintError(f"--{option} {problem}")
+                self.warnings[f"{self._config.path}: {option} was not checked: it {problem}"] = None
 
     def _file_jobs(self, path: str, project: "Project | None") -> list[Job]:
         try:
@@ -78,7 +94,6 @@ class Planner:
         targets = tuple(catalog.targets(settings.targets or catalog.user_ids()))
         if not targets:
             raise OplintError("no target. Name one with -t, as in `-t esp32s3`; `oplint targets` lists them.")
-        _require_use_for_options(settings, targets)
         known_esp_nn(settings.esp_nn)
         return targets, settings
 
@@ -89,12 +104,3 @@ def detect_project(path: str) -> "Project | None":
     from oplint.tflm import project
 
     return project.detect_project(Path(path))
-
-
-def _require_use_for_options(settings: Settings, targets: Sequence[Target]) -> None:
-    """An option that no target uses would make the run look like a check that it is not."""
-    names = ", ".join(target.id for target in targets)
-    if settings.firmware and not any(target.header.runtime for target in targets):
-        raise OplintError(f"--firmware needs a TFLite Micro target such as esp32s3, not {names}")
-    if settings.arena and not any(map(has_arena, targets)):
-        raise OplintError(f"--arena needs an ESP32 target such as esp32s3, not {names}")
