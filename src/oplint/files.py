@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -89,10 +90,14 @@ def read_text(path: str | Path, limit: int = MAX_TEXT_BYTES) -> str:
 def read_toml(path: str | Path) -> dict[str, Any]:
     import tomllib
 
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except ValueError as error:
-        raise OplintError(f"{path}: not valid TOML: {error}") from error
+        # Quoting the line shows what an editor hides, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = f": {text.split(chr(10))[int(place[1]) - 1][:100]!r}" if place else ""
+        raise OplintError(f"{path}: not valid TOML: {error}{line}") from error
     except RecursionError as error:
         raise OplintError(f"{path}: not valid TOML: values are nested too deeply") from error
 

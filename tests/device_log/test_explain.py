@@ -210,3 +210,9 @@ def test_bad_usage(oplint, arguments, message):
     result = oplint("explain", *arguments)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_a_log_pasted_from_a_web_page(oplint, samples):
+    log = (samples / "lstm_firmware/serial.log").read_text()
+    pasted = log.replace(" ", "\u00a0").replace("n't", "n\u2019t")
+    assert oplint("explain", "--log", "-", input=pasted).stdout == oplint("explain", "--log", "-", input=log).stdout

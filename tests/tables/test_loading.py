@@ -178,3 +178,16 @@ def test_any_value_anywhere_gives_a_verdict_or_a_clear_error(tmp_path_factory, p
         assert all(problem.startswith(str(path)) for problem in error.problems)
     else:
         assert report.results[0].error is None
+
+
+def test_a_users_rules_do_not_borrow_our_sources_or_evidence(table):
+    path = table(EXAMPLE)
+    board = Catalog([path]).target("my-board")
+    gelu, conv = board.entry("tflite", "MyGelu"), board.entry("tflite", "CONV_2D")
+    assert (gelu.source, gelu.evidence) == ("components/my_ops/gelu.cc", "source")
+    assert (conv.limits[-1].source, conv.evidence) == (str(path), "measured")
+
+
+def test_a_syntax_error_shows_invisible_characters(table):
+    with pytest.raises(TableError, match=r"line 2.*id =\\xa0"):
+        Catalog([table('[target]\nid =\xa0"a"')])

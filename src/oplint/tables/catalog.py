@@ -112,7 +112,7 @@ class Catalog:
                 name = f"targets/{self._bundled[key]}"
                 path, raw = str(RULES / name), bundled_toml(name)
             parent, problem = self._parent(key, layer, _declared(raw, "extends"), depth)
-            table = Table(path, raw, parent)
+            table = Table(path, raw, parent, users=layer > 0)
             if problem:
                 table.problems.insert(0, f"{path}: target.extends: {problem}")
             if table.problems and not layer:

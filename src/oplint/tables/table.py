@@ -27,8 +27,9 @@ def _merge(base: Raw, changes: Raw) -> Raw:
 
 
 class Table:
-    def __init__(self, path: str, raw: Raw, parent: "Table | None") -> None:
+    def __init__(self, path: str, raw: Raw, parent: "Table | None", users: bool = False) -> None:
         self.path = path
+        self._users = users
         self.parent = parent
         self.problems: list[str] = []
         fields = Fields(raw, f"{path}: ", self.problems)
@@ -41,9 +42,11 @@ class Table:
         self._folder = Path(path).parent / folder if folder else None
         every.allow(VOCABULARIES, "vocabulary")
         self._shared: dict[str, Raw] = dict(parent._shared) if parent else {}
+        self._own_shared: dict[str, Raw] = {}
         for vocabulary in every.raw:
             section = every.child(vocabulary)
             section.allow(SHARED_KEYS)
+            self._own_shared[vocabulary] = section.raw
             self._shared[vocabulary] = _merge(self._shared.get(vocabulary, {}), section.raw)
         self._named_limits: Raw = {**(parent._named_limits if parent else {}), **fields.child("shared").raw}
         self._files_read: dict[str, Raw] = {}
@@ -114,7 +117,24 @@ class Table:
             base = _merge(base, {key: value for key, value in (model or {}).items() if key != "register"})
         if base.get("supported") is False and "signatures" in fields.raw:
             base = {}  # the child supplies a kernel that the parent lacks
-        return _merge(base, self._with_borrowed_limits(vocabulary, fields))
+        changes = self._with_borrowed_limits(vocabulary, fields)
+        return _merge(base, self._credited(vocabulary, changes) if self._users else changes)
+
+    def _credited(self, vocabulary: str, changes: Raw) -> Raw:
+        """A user's rows and limits cite the user's file, and not the source or evidence of the entry below them."""
+        own = {"source": self.path, "evidence": "source"} | {
+            key: value
+            for layer in (self._own_shared.get(vocabulary, {}), changes)
+            for key, value in layer.items()
+            if key in ("source", "evidence")
+        }
+        credited = {**changes, **own} if "signatures" in changes or self.parent is None else dict(changes)
+        if isinstance(limits := changes.get("limits"), dict):
+            credited["limits"] = {
+                name: {"source": own["source"], **limit} if isinstance(limit, dict) else limit
+                for name, limit in limits.items()
+            }
+        return credited
 
     def _with_borrowed_limits(self, vocabulary: str, fields: Fields) -> Raw:
         """A limit with `like` starts from the limit of the same name in another op's entry."""

@@ -13,6 +13,7 @@ from oplint.tflm.log_lookups import Lookups
 
 # Colour codes, also as they look once a paste has lost or spelled out the escape character.
 _COLOUR = re.compile(r"(?:\x1b|␛|\^\[|\\(?:033|x1b|e))\[[0-9;?]{0,20}[A-Za-z]|\[[01](?:;\d\d)?m|\0")
+_PASTED_FROM_A_PAGE = str.maketrans("\u2018\u2019\u00a0", "'' ")  # curly quotes and no-break spaces
 _CHIP = re.compile(r"ESP-ROM:(esp32[a-z0-9]*)|(ets [A-Z][a-z]{2} +\d+ 20\d\d)")
 _NO_OP = "an op"
 _LONGEST_QUOTE = 200
@@ -38,7 +39,7 @@ def chip_of(log: str) -> str | None:
 
 def explain_log(log: str, target: Target, model: Model | None = None) -> list[Explanation]:
     """Each distinct error, in the order in which it first appears."""
-    text = _COLOUR.sub("", log).replace("’", "'")  # noqa: RUF001
+    text = _COLOUR.sub("", log).translate(_PASTED_FROM_A_PAGE)
     lines = text.split("\n")
     found: dict[tuple[object, ...], tuple[dict[str, Any], dict[str, str], list[int]]] = {}
     for line, message, fields in _matches(text):

@@ -144,7 +144,7 @@ class Scanner:
                 f"depends on a preprocessor directive on line {line}; check the .tflite file or the preprocessed source"
             )
         line = self._line(offset + len(element) - len(element.lstrip()))
-        shown = b" ".join(element[:_LOOK_BEHIND].split())[:40].decode("latin-1")
+        shown = b" ".join(element[:_LOOK_BEHIND].split()).decode("utf-8", "replace")[:40]
         cause = "is not a number" if parse_integer(element) is None else "does not fit its elements"
         return ArrayError(f"holds '{shown}' on line {line}, which {cause}; {REGENERATE}")
 
