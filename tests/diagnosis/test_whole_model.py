@@ -4,6 +4,7 @@ import struct
 
 import numpy as np
 import pytest
+from support import raw_tflite
 from support.probe import blockers, findings, probe
 from support.tflite_builder import build, const, graph, one_op, op, tensor
 
@@ -82,3 +83,13 @@ def test_the_note_counts_variables_not_handles():
     handles = [op("VAR_HANDLE", [], [tensor("resource", ())], shared_name=name) for name in "abab"]
     (note,) = findings(build(handles))
     assert "Create(allocator, 2)" in note.fix
+
+
+def test_weights_after_the_flatbuffer_are_not_read(tmp_path):
+    header = raw_tflite.offset_form(tmp_path / "m.tflite", layers=1, width=4).read_bytes()[:-64]
+    probe(header + np.eye(4, dtype="float32").tobytes(), breaks="outside-weights")
+
+
+@pytest.mark.parametrize(("elements", "expected"), [(2**29 - 1, []), (2**29, [("op-limit", "huge-tensor")])])
+def test_a_tensor_past_the_planners_integers(elements, expected):
+    assert causes(one_op("NEG", [tensor(shape=(elements,))], [tensor(shape=(elements,))])) == expected

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import raw_tflite
-from support.tflite_builder import build, op, tensor
+from support.tflite_builder import build, const, op, tensor
 
 import oplint as library
 from oplint.errors import ModelError
@@ -55,6 +55,7 @@ BAD_FILES = {
     "negative tensor index": (raw_tflite.one_node(operator={"outputs": [-2]}), "tensor -2"),
     "opcode index": (raw_tflite.one_node(operator={"opcode_index": 3}), "operator code 3"),
     "buffer index": (raw_tflite.one_node(tensor={"buffer": 5}), "buffer 5"),
+    "short weights": (build([op("RELU", [const([1.0], shape=(1, 4))], [tensor()])]), "4 of its 16 bytes"),
     "absurd size": (raw_tflite.one_node(tensor={"shape": [2**31 - 1] * 4}), "2^48"),
     "absurd rank": (raw_tflite.one_node(tensor={"shape": [1] * 5000}), "5,000 dimensions"),
     "negative dimension": (raw_tflite.one_node(tensor={"shape": [1, -7]}), "dimension -7"),

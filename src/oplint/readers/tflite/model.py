@@ -17,7 +17,7 @@ from oplint.readers.tflite.schema import (
     SubgraphField,
     operator_name,
 )
-from oplint.readers.tflite.tensors import Stored, locate_buffer, read_tensor
+from oplint.readers.tflite.tensors import Stored, locate_buffer, read_tensor, require_whole_weights
 
 _IDENTIFIER = b"TFL3"
 _MAX_METADATA_BYTES = 2**24
@@ -74,6 +74,9 @@ class _Reader:
             raise Damaged("its main graph is empty")
         _check_nesting(graphs)
         list(self._root.tables(ModelField.SIGNATURES))
+        metadata = dict(map(self._metadata, self._root.tables(ModelField.METADATA)))
+        if "COMPRESSION_METADATA" not in metadata:
+            require_whole_weights(tensor for graph in graphs for tensor in graph.tensors)
         return Model(
             format="tflite",
             graphs=graphs,
@@ -82,7 +85,7 @@ class _Reader:
             size_bytes=self._file.size,
             version=self._root.scalar(ModelField.VERSION, "I"),
             producer=self._root.string(ModelField.DESCRIPTION),
-            metadata=dict(map(self._metadata, self._root.tables(ModelField.METADATA))),
+            metadata=metadata,
         )
 
     def _metadata(self, table: Table) -> tuple[str, bytes]:

@@ -1,9 +1,11 @@
 """TFLite tensors and the buffers behind them. Weights are measured, never loaded."""
 
+from collections.abc import Iterable
 from math import prod
 from struct import calcsize, unpack
 from typing import NamedTuple
 
+from oplint.dtypes import BITS
 from oplint.graph import Quantization, Tensor
 from oplint.readers.bounds import MAX_ELEMENTS, MAX_RANK
 from oplint.readers.tflite.flatbuffer import Damaged, Flatbuffer, Table, TooLarge
@@ -69,6 +71,14 @@ def read_tensor(table: Table, index: int, buffers: list[Stored], file: Flatbuffe
 def _after_shape(table: Table, file: Flatbuffer) -> int | None:
     position = table.span(TensorField.SHAPE, 4)[0] + 4
     return file.scalar("i", position) if position + 4 <= file.size else None
+
+
+def require_whole_weights(tensors: Iterable[Tensor]) -> None:
+    for tensor in tensors:
+        if tensor.data_bytes and not tensor.sparse:
+            needed = ((tensor.size or 0) * BITS.get(tensor.dtype or "", 0) + 7) // 8
+            if tensor.data_bytes < needed:
+                raise Damaged(f"tensor {tensor.index} has {tensor.data_bytes:,} of its {needed:,} bytes of weights")
 
 
 def _quantization(table: Table | None) -> Quantization | None:

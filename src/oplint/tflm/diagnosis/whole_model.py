@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from oplint.dtypes import BITS
 from oplint.findings import Finding
 from oplint.graph import Model, Node, Tensor
 from oplint.tables import Target
@@ -10,6 +11,7 @@ from oplint.tflm.diagnosis.advice import advice_on
 
 _SCHEMA_VERSION = 3
 _SHOWN_TENSORS = 3
+_LARGEST_INT = 2**31 - 1
 # The dtypes that TfLiteTypeSizeOf refuses, and the advice for each.
 _UNSIZED: dict[str | None, str] = {
     **dict.fromkeys(("string", "variant", "int2", "uint4"), "unsized-tensor"),
@@ -21,6 +23,7 @@ def model_findings(model: Model, target: Target, findings: tuple[Finding, ...]) 
     if not any(finding.cause == "time-steps" for finding in findings):  # a fused LSTM's entry says it already
         yield from _open_inputs(model, target)
     yield from _unplannable_tensors(model, target, findings)
+    yield from _storage(model, target)
     yield from _metadata(model, target)
 
 
@@ -83,6 +86,14 @@ def _unplannable_tensors(model: Model, target: Target, findings: tuple[Finding, 
 
     empty = {tensor for tensor in odd if 0 in (tensor.shape or ()) and tensor.shape != (0,)}
     yield from _report("empty-output", target, (node for node in model.nodes if not empty.isdisjoint(node.outputs)))
+
+
+def _storage(model: Model, target: Target) -> Iterator[Finding]:
+    tensors = [tensor for graph in model.graphs for tensor in graph.tensors]
+    if outside := [tensor for tensor in tensors if tensor.external]:
+        yield from _report("outside-weights", target, found=_describe(outside))
+    if huge := [each for each in tensors if (each.size or 0) * BITS.get(each.dtype or "", 0) > 8 * _LARGEST_INT]:
+        yield from _report("huge-tensor", target, found=_describe(huge))
 
 
 def _is_refusal(finding: Finding) -> bool:
