@@ -73,7 +73,11 @@ def test_plain_kernels_need_no_scratch(oplint, project, samples):
     command = (samples / "keyword_spotter.tflite", "--firmware", project)
     accelerated, generic = (results(oplint, *command, *flags)[0]["arena"] for flags in ((), ("-t", "esp32")))
     write({project / "sdkconfig": 'CONFIG_IDF_TARGET="esp32s3"\nCONFIG_NN_ANSI_C=y\n'})
-    assert results(oplint, *command)[0]["arena"]["minimum"] == generic["minimum"] < accelerated["minimum"]
+    plain = results(oplint, *command)[0]["arena"]
+    assert plain["minimum"] <= generic["minimum"] < accelerated["minimum"]
+    chart = oplint("arena", command[0], "-t", "esp32s3", "--esp-nn", "ansi", "--format", "json")
+    assert {node["scratch"] for node in json.loads(chart.stdout)["nodes"]} == {0}
+    assert plain == results(oplint, command[0], "-t", "esp32s3", "--esp-nn", "ansi")[0]["arena"]
 
 
 def test_arena_option_stands_in_for_a_size_that_is_not_in_the_source(oplint, samples):

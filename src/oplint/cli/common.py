@@ -40,7 +40,9 @@ rules_option = click.option(
 output_option = click.option(
     "-o", "--output", metavar="FILE", type=ANY_PATH, help="Write to FILE instead of standard output."
 )
-esp_nn_option = click.option("--esp-nn", metavar="VERSION", help="The esp-nn version: 1.1.2, or 1.2.3 (the default).")
+esp_nn_option = click.option(
+    "--esp-nn", metavar="VERSION", help="1.1.2, 1.2.3 (the default), or ansi for CONFIG_NN_ANSI_C."
+)
 
 
 def load_catalog(rules: Sequence[str]) -> "Catalog":

@@ -1,7 +1,6 @@
 """The checks that follow the table's on a TFLite Micro target: root causes, the arena and the firmware."""
 
 from collections.abc import Callable, Sequence
-from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -88,9 +87,6 @@ def _credit_own_kernels(findings: list[Finding], model: Model, firmware: "Firmwa
 
 
 def _arena(model: Model, target: Target, settings: Settings) -> tuple[Arena | None, list[Finding]]:
-    if settings.plain_kernels and "scratch" in target.header.settings:
-        target = copy(target)
-        target.header = replace(target.header, settings={**target.header.settings, "scratch": "generic"})
     try:
         arena = estimate_arena(model, target, settings.esp_nn)
     except ArenaUnknownError as error:

@@ -3,7 +3,7 @@
 from oplint.errors import OplintError
 from oplint.run.settings import Settings
 from oplint.tables import Catalog, Target
-from oplint.tflm.arena import has_arena, nearest_esp_nn
+from oplint.tflm.arena import ANSI_ESP_NN, has_arena, nearest_esp_nn
 from oplint.tflm.project import Detected, Project
 from oplint.wording import series
 
@@ -25,7 +25,9 @@ class ProjectDefaults:
         project = self._project
         specs = tuple(map(self._at_locked_release, settings.targets or self._chip()))
         targets = self._catalog.targets(specs)
-        settings = settings._replace(targets=specs, plain_kernels=project.plain_kernels)
+        settings = settings._replace(
+            targets=specs, esp_nn=settings.esp_nn or (ANSI_ESP_NN if project.plain_kernels else None)
+        )
         if project.esp_nn and not settings.esp_nn and any(map(has_arena, targets)):
             version, warning = nearest_esp_nn(project.esp_nn.value)
             self._note("esp-nn", project.esp_nn)

@@ -36,7 +36,6 @@ class Settings(NamedTuple):
     esp_nn: str | None = None
     fail_on: FailOn | None = None
     ignore: tuple[Ignore, ...] = ()
-    plain_kernels: bool = False  # a project's sdkconfig turns the accelerated kernels off
     firmware_detected: bool = False  # so the user has not said that the firmware runs every model found beside it
 
     def over(self, base: "Settings") -> "Settings":

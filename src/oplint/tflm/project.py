@@ -71,7 +71,7 @@ def _version(folder: Path, lock: dict[str, Any], component: str, warnings: list[
 
 def _remarks(config: SdkConfig) -> list[str]:
     remarks = {
-        "CONFIG_NN_ANSI_C": "ESP-NN's accelerated kernels are off, so convolutions take no scratch from the arena",
+        "CONFIG_NN_ANSI_C": "ESP-NN's accelerated kernels are off, so they take no scratch from the arena",
         "CONFIG_NN_SKIP_NUDGE": "int8 results may differ from the reference by 1",
         "CONFIG_COMPILER_OPTIMIZATION_ASSERTIONS_DISABLE": "a node reported to abort will run on unchecked instead",
     }

@@ -5,11 +5,10 @@ from oplint.tflm.arena.chip_memory import arena_findings, fit
 from oplint.tflm.arena.estimate import estimate_arena, has_arena
 from oplint.tflm.arena.steps.state import variable_count
 from oplint.tflm.arena.uncalled import uncalled_scratch_findings
-from oplint.tflm.arena.versions import DEFAULT_ESP_NN, ESP_NN_VERSIONS, known_esp_nn, nearest_esp_nn
+from oplint.tflm.arena.versions import ANSI_ESP_NN, known_esp_nn, nearest_esp_nn
 
 __all__ = [
-    "DEFAULT_ESP_NN",
-    "ESP_NN_VERSIONS",
+    "ANSI_ESP_NN",
     "ArenaUnknownError",
     "arena_findings",
     "estimate_arena",

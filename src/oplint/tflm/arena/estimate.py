@@ -10,7 +10,7 @@ from oplint.tflm.arena.allocator import WORD, Allocator, ArenaUnknownError, roun
 from oplint.tflm.arena.head import offline_offsets, plan_head
 from oplint.tflm.arena.kernels import Kernels
 from oplint.tflm.arena.steps.state import variable_count
-from oplint.tflm.arena.versions import known_esp_nn
+from oplint.tflm.arena.versions import ANSI_ESP_NN, known_esp_nn
 from oplint.wording import printable, series
 
 
@@ -55,7 +55,8 @@ def estimate_arena(model: Model, target: Target, esp_nn: str | None = None) -> A
 
 
 def new_allocator(target: Target, esp_nn: str | None) -> Allocator:
-    formulas = _scratch_formulas(target, known_esp_nn(esp_nn)) if has_arena(target) else None
+    version = known_esp_nn(esp_nn)
+    formulas = _scratch_formulas(target, version) if has_arena(target) and version != ANSI_ESP_NN else None
     return Allocator(bundled_toml("arena/runtime.toml")["sizes"], formulas)
 
 
