@@ -134,6 +134,17 @@ def onnx_operands() -> str:
     return "\n".join([heading, *lines, ""])
 
 
+def onnx_attributes() -> str:
+    names: dict[str, set[str]] = {}
+    for schema in onnx.defs.get_all_schemas_with_history():
+        if not schema.domain:
+            names.setdefault(schema.name, set()).update(schema.attributes.keys() - {"consumed_inputs"})
+    lines = [f'{op} = "{" ".join(sorted(found))}"' for op, found in sorted(names.items()) if found]
+    heading = "# The attributes that each ONNX op has at any opset. Written by tools/generate_formats.py."
+    return "\n".join([heading, *lines, ""])
+
+
 if __name__ == "__main__":
     (FORMATS / "tflite_schema.json").write_text(tflite_schema(), encoding="utf-8")
     (FORMATS / "onnx.toml").write_text(onnx_operands(), encoding="utf-8")
+    (FORMATS / "onnx_attributes.toml").write_text(onnx_attributes(), encoding="utf-8")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from oplint.report import targets_pages as pages
-from oplint.report.targets import describe_ops, describe_target, host_only_ops
+from oplint.report.targets import describe_library, describe_ops, describe_target, host_only_ops
 from oplint.report.targets_markdown import render
 from oplint.tables import Catalog
 
@@ -21,7 +21,7 @@ def target_pages() -> dict[str, str]:
         header, ops, host_ops = describe_target(target), describe_ops(target), host_only_ops(target)
         twin = first_with.setdefault(repr((ops, host_ops)), target.id)
         if twin == target.id:
-            text = render(pages.target_page(header, ops, host_ops, in_full=True))
+            text = render(pages.target_page(header, ops, host_ops, describe_library(target), in_full=True))
         else:
             text = (
                 f"{render(pages.introduction(header))}\nIts ops, dtypes and limits are those of [{twin}]({twin}.md).\n"

@@ -43,6 +43,7 @@ class Tensor:
     data_bytes: int = 0  # stored size of a constant
     external: bool = False  # a TFLite constant stored after the flatbuffer, or in another file
     after_shape: int | None = None  # a TFLite int8 vector: what a kernel finds in the file if it reads dimension 1
+    symbolic_shape: tuple[int | str | None, ...] = ()  # ONNX: `shape`, where open dimensions of one name are equal
 
     @property
     def rank(self) -> int | None:
@@ -109,6 +110,8 @@ class Model:
     producer: str = ""
     metadata: Mapping[str, bytes] = field(default_factory=dict)
     doubts: tuple[tuple[str, str], ...] = ()  # (why the file cannot be judged in full, what to do about it)
+    # ONNX: ways of writing a file that some converters cannot read, each with the nodes that it concerns
+    quirks: Mapping[str, tuple[Node, ...]] = field(default_factory=dict)
 
     @property
     def nodes(self) -> Iterator[Node]:

@@ -20,3 +20,28 @@ def test_every_mistake_of_every_file_is_listed(oplint, tmp_path):
     assert (run.exit_code, run.stdout, len(run.stderr.splitlines())) == (2, "", 4)
     for words in ("Did you mean 'Relu'?", "Did you mean 'float32'?", "broken.toml: not valid TOML", "no such file"):
         assert words in run.stderr
+
+
+def test_a_misspelt_attribute_is_a_mistake(oplint, tmp_path):
+    table = """
+        [target]
+        id = "chip"
+        [onnx.Conv]
+        limits.a.require = [{ "attr.stride.0" = 1 }]
+        [onnx.Clip]
+        limits.b.require = { "attr.max" = 6 }
+        [tflite.CONV_2D]
+        signatures = [{ when = { "attr.pading" = "SAME" } }]
+    """
+    run = oplint("rules", "check", write(tmp_path, "chip.toml", table))
+    assert (run.exit_code, len(run.stderr.splitlines())) == (2, 2)
+    assert 'onnx.Conv.limits.a.require[0]."attr.stride.0"' in run.stderr
+    assert "Did you mean 'strides'?" in run.stderr
+    assert "Did you mean 'padding'?" in run.stderr
+
+
+def test_a_misspelt_pass_is_a_mistake(oplint, tmp_path):
+    table = '[target]\nid = "chip"\nextends = "npu"\nsettings.passes = "fc_fuze"\n'
+    run = oplint("rules", "check", write(tmp_path, "chip.toml", table))
+    assert run.exit_code == 2
+    assert "Did you mean 'fc_fuse'?" in run.stderr

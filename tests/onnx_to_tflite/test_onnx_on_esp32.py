@@ -1,4 +1,5 @@
 import random
+import re
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from support.onnx_mutants import mutant
 
 from oplint.checker import check_model
 from oplint.errors import ModelError
+from oplint.lowering.onnx_to_tflite.table import table
 from oplint.tables import Catalog
 
 CATALOG = Catalog([])
@@ -140,3 +142,29 @@ def test_nonsense_operands_get_a_verdict():
         except ModelError:
             continue
     assert verdicts == {"pass", "fail", "unknown"}
+
+
+@pytest.mark.parametrize(
+    ("proto", "expected"),
+    [
+        (one_op("Concat", [IMAGE] * 11, axis=1), "torch.cat"),
+        (one_op("Sign", [IMAGE]), "(x > 0).float()"),
+        (one_op("Add", [("int64", [4])] * 2), "x.float()"),
+    ],
+)
+def test_a_fix_is_in_the_terms_of_the_source_model(proto, expected):
+    assert expected in check_model(read(proto), CATALOG.target("esp32s3")).findings[0].fix
+
+
+def test_no_fix_speaks_of_keras():
+    results = (check_model(read(proto), CATALOG.target("esp32s3")) for proto in CASES.values())
+    fixes = {finding.fix for result in results for finding in result.findings}
+    assert len(fixes) > 20
+    assert [fix for fix in fixes if re.search(r"\btf\.|[kK]eras", fix)] == []
+
+
+def test_each_reworded_fix_names_a_limit_that_exists():
+    target = CATALOG.target("esp32s3")
+    for op, fixes in table()["fixes"].items():
+        if op != "by_code":
+            assert fixes.keys() <= {"no-kernel", *(limit.name for limit in target.entry("tflite", op).limits)}

@@ -1,7 +1,7 @@
 """CINN: Resize is judged directly, and everything else through X2Paddle."""
 
 import pytest
-from support.onnx_builder import floats, ints
+from support.onnx_builder import floats, ints, node
 from support.paddle_models import CATALOG, IMAGE, causes, check, f32, i64, net, op
 
 PIXELS = ("int32", [1, 3, 6, 6])
@@ -73,3 +73,15 @@ def test_the_ops_around_resize_go_through_x2paddle():
 def test_every_mapper_is_listed():
     target = CATALOG.target("cinn")
     assert sum(target.has_kernel(entry) and entry.vocabulary == "paddle" for entry in target.entries()) == 133 + 46
+
+
+def test_sizes_that_copy_an_open_batch_pass():
+    steps = ("Shape x -> s", "Slice s zero two -> lead", ("Concat lead size -> sizes", {"axis": 0}))
+    proto = net(*steps, x=("int32", ["n", 3, 6, 6]), zero=ints(0), two=ints(2), size=ints(12, 12), outputs=["y"])
+    proto.graph.node.append(node("Resize", ["x", "", "", "sizes"], "y", mode="linear"))
+    assert check(proto, "cinn").verdict == "pass"
+
+
+@pytest.mark.parametrize(("mode", "expected"), [("nearest", set()), ("linear", {"half-pixel-sampling"})])
+def test_upsample_is_judged_as_resize(mode, expected):
+    assert causes(check(op("Upsample", PIXELS, TWICE, mode=mode, opset=9), "cinn")) == expected

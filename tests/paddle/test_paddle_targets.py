@@ -260,3 +260,43 @@ def test_a_misspelt_pass_is_a_table_error(oplint, tmp_path):
     run = oplint("check", save(op("Relu", IMAGE), tmp_path / "m.onnx"), "--rules", table, "-t", "mine")
     assert run.exit_code == 2
     assert "Did you mean 'fc_fuse'?" in run.stdout + run.stderr
+
+
+def test_a_quantised_model_fails_for_that_alone():
+    proto = net(
+        *(
+            "QuantizeLinear x s z -> q",
+            "Transpose q -> t",
+            "DequantizeLinear t s z -> d",
+            "DequantizeLinear w s z -> f",
+        ),
+        ("Conv d f -> y", WINDOW),
+        x=f32(4, 4, 4, 4),
+        s=scalar(0.1),
+        z=scalar(0, "int8"),
+        w=FILTER.astype("int8"),
+    )
+    result = check(proto, KIRIN)
+    assert causes(result) == {"x2paddle:quantised"}
+    assert {finding.op for finding in result.findings} == {"QuantizeLinear", "DequantizeLinear"}
+
+
+def test_what_would_also_stop_the_float_model_is_reported_with_the_quantisation():
+    proto = net("DequantizeLinear x s -> d", "Softplus d -> y", x=("int8", [4]), s=scalar(0.1))
+    assert causes(check(proto, KIRIN)) == {"x2paddle:quantised", "softplus:threshold"}
+
+
+@pytest.mark.parametrize("target", [KIRIN, XTCL])
+def test_arithmetic_on_an_open_batch_is_not_data(target):
+    steps = ("Shape x -> s", "Gather s i -> n", "Unsqueeze n a -> u", ("Concat u rest -> c", {"axis": 0}))
+    proto = net(*steps, "Reshape x c -> y", x=f32("n", 4, 6), i=scalar(0, "int64"), a=ints(0), rest=ints(-1))
+    assert causes(check(proto, target)) == {"reshape2:known-shape"}
+
+
+def test_int64_data_is_still_unknown():
+    assert check(op("Gather", i64(4), ints(0)), KIRIN).verdict == "unknown"
+
+
+def test_a_tensor_of_unknown_type_is_reported_once():
+    proto = net(("Mystery x -> t", {"domain": "acme"}), "Relu t -> y")
+    assert causes(check(proto, KIRIN), "unknown") == {"relu:unknown-dtype"}

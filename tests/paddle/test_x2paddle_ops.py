@@ -113,7 +113,7 @@ def test_conversion(proto, expected):
 
 def test_a_fused_op_points_at_every_node_that_it_replaces():
     model, _ = lower(read(gelu()), "paddle", lambda node: False)
-    assert [root.op for root in model.graphs[0].nodes[-1].roots] == ["Div", "Erf", "Add", "Mul", "Mul"]
+    assert [root.op for root in model.graphs[0].nodes[-1].roots] == ["Erf", "Div", "Add", "Mul", "Mul"]
 
 
 def test_ops_ahead_of_a_refused_node_stay():

@@ -1,7 +1,11 @@
 """One model for each way in which X2Paddle refuses a model or changes its values."""
 
+from textwrap import dedent
+
+import onnx.inliner
 import pytest
-from support.onnx_builder import floats, graph, ints, node, read
+from onnx import TensorProto, helper
+from support.onnx_builder import build, floats, graph, ints, node, read
 from support.paddle_models import EMPTY, IMAGE, WINDOW, f32, gelu, i64, layer_norm, net, op, scalar, weights
 
 from oplint.lowering import lower
@@ -18,7 +22,26 @@ SAME = {"auto_pad": "SAME_UPPER"}
 STRIDED = {"kernel_shape": [3, 3], "strides": [2, 2]}
 VOLUME = f32(1, 2, 3, 3, 3)
 
+
+def with_function():
+    body = helper.make_function("local", "Block", ["a"], ["b"], [node("Relu", "a", "b")], [helper.make_opsetid("", 13)])
+    return build([node("Block", "x", "y", domain="local")], {"x": IMAGE}, opset=13, functions=[body])
+
+
+def with_other_opset_first(proto):
+    proto.opset_import.insert(0, helper.make_opsetid("ai.onnx.ml", 2))
+    return proto
+
+
+def causes_of(proto):
+    return {finding.cause for finding in lower(read(proto), "paddle", lambda node: False)[1]}
+
+
 PROBLEMS = {
+    "local-function": with_function(),
+    "opset-order": with_other_opset_first(op("Unsqueeze", IMAGE, ints(0))),
+    "fill-value-encoding": op("ConstantOfShape", i64(2), value=helper.make_tensor("v", TensorProto.FLOAT, [1], [1])),
+    "nms-corner-order": op("NonMaxSuppression", *BOXES, floats(0.5), floats(0.1)),
     "no-mapping": op("Tan", IMAGE),
     "other-domain": op("FusedGemm", IMAGE, domain="com.microsoft"),
     "quantised": op("QuantizeLinear", IMAGE, scalar(0.1)),
@@ -162,9 +185,35 @@ def test_problem(cause):
 
 
 def test_every_problem_has_a_model():
-    assert PROBLEMS.keys() == rulebook().problems.keys()
+    assert {*PROBLEMS, "onnx-checker"} == rulebook().problems.keys()
 
 
 def test_a_node_with_two_problems_gets_both():
     _, findings = lower(read(op("Conv", IMAGE, FILTER, f32(4))), "paddle", lambda node: False)
     assert {finding.cause for finding in findings} == {"x2paddle:computed-bias", "x2paddle:kernel-shape"}
+
+
+@pytest.mark.parametrize(
+    "proto",
+    [
+        op("ConstantOfShape", i64(2), value=floats(1)),
+        onnx.inliner.inline_local_functions(with_function()),
+        with_other_opset_first(op("Relu", IMAGE)),
+        with_other_opset_first(op("Unsqueeze", IMAGE, axes=[0], opset=11)),
+    ],
+)
+def test_files_that_x2paddle_reads(proto):
+    assert causes_of(proto) == set()
+
+
+@pytest.mark.parametrize("proto", [op("Relu", ("float32", None)), net("Relu t -> y", "Relu x -> t", outputs=["y"])])
+def test_a_file_that_the_onnx_checker_refuses_gets_the_flag_that_skips_it(proto):
+    assert causes_of(proto) == {"x2paddle:onnx-checker"}
+
+
+def test_the_fix_for_max_pool_works(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(PROBLEMS["max-pool-dilations-written"], "model.onnx")
+    code = rulebook().problems["max-pool-dilations-written"].fix.partition("\n")[2]
+    exec(dedent(code), {"onnx": onnx})
+    assert causes_of(onnx.load("fixed.onnx")) == set()

@@ -76,6 +76,11 @@ def test_one_alternative_is_enough(judge):
     assert not judge('limits.a.require = [{ "input.rank" = 1 }, { "input.rank" = 2 }]').passed
 
 
+def test_an_attribute_without_a_value_is_unknown(judge):
+    model = onnx_op("Reshape", [("float32", [4]), ("int64", [2])])
+    assert judge('limits.a.require = { "attr.shape" = 2 }', model, "onnx.Reshape").verdict == "unknown"
+
+
 def test_an_omitted_operand_satisfies_require_and_fails_when(judge):
     assert judge('limits.a.require = { "bias.rank" = 9 }\nlimits.b.when = { "bias.rank" = { not = 9 } }').passed
 
@@ -84,7 +89,7 @@ def test_an_omitted_operand_satisfies_require_and_fails_when(judge):
     ("limit", "verdict"),
     [
         ('require = { "X.dim.0" = 1 }', "unknown"),
-        ('require = { "attr.missing" = 1 }', "unknown"),
+        ('require = { "X.value" = 1 }', "unknown"),
         ('require = { "X.dim.1" = 4 }', "pass"),
         ('require = { "X.dim.0" = 1, "X.dim.1" = 5 }', "fail"),
         ('require = [{ "X.dim.0" = 1 }, { "X.dim.1" = 4 }]', "pass"),

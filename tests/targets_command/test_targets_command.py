@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from oplint.lowering.counterparts import counterparts
+from oplint.lowering.onnx_to_paddle import EXPANSIONS
 from oplint.tables import Catalog
 
 ROOT = Path(__file__).parents[2]
@@ -83,6 +85,10 @@ def test_markdown_escapes_a_tables_text_and_keeps_code(oplint, table):
         ("ft78ne", "Relu", "Evidence: inferred"),
         ("npu", "Add", "Add converts to elementwise_add."),
         ("npu", "LOGISTIC", "LOGISTIC converts to sigmoid."),
+        ("npu", "Conv", "Conv converts to conv2d. Depending on its form, it can also give depthwise_conv2d"),
+        ("xpu", "Reshape", "Reshape converts to reshape2."),
+        ("npu", "MAX_POOL_2D", "MAX_POOL_2D converts to pool2d."),
+        ("esp32s3", "Gemm", "Gemm converts to FULLY_CONNECTED."),
         ("npu", "Cos", "runs on the host CPU"),
     ],
 )
@@ -95,6 +101,8 @@ def test_other_names_for_an_op(oplint, target, name, expected):
     [
         (["ft78ne", "ScaterElements"], "Did you mean 'ScatterElements'?"),
         (["ft78ne", "Softmax"], "no source says whether ft78ne has Softmax"),
+        (["cinn", "popc"], "its builder API has popc"),
+        (["npu", "Tan"], "no counterpart of ONNX Tan"),
         (["mt7005"], "Did you mean 'mt7004'?"),
         (["esp32@0.1"], "has no release '0.1'"),
     ],
@@ -112,3 +120,19 @@ def test_the_support_pages_are_current(oplint):
     assert not stale, "run: python tools/generate_target_docs.py"
     assert stored["mt7004.md"].endswith(oplint("targets", "mt7004", "--format", "markdown").stdout)
     assert "(esp32.md)" in stored["esp32s3.md"]
+
+
+def test_every_op_that_x2paddle_maps_can_be_looked_up():
+    assert EXPANSIONS.keys() - counterparts("paddle").keys() == {"Constant", "Dropout"}
+
+
+def test_the_back_ends_own_ops_are_listed(oplint):
+    library = json.loads(oplint("targets", "cinn", "--format", "json").stdout)["library"]
+    needs = {op["op"]: op["needs"] for op in library["ops"]}
+    assert (len(needs), needs["cholesky"]) == (131, "float32 or float64")
+    assert "OR, TOP_K, WHERE, XOR." in words(oplint("targets", "npu"))
+
+
+def test_a_row_for_shapes_says_nothing_of_data(oplint):
+    op = json.loads(oplint("targets", "npu", "concat", "--format", "json").stdout)["op"]
+    assert (op["dtypes"], op["other_dtypes"]) == ({"float32": "yes"}, "unknown")

@@ -8,6 +8,7 @@ from oplint.checker.problem import UNDETERMINED_FIX, Problem
 from oplint.facts.view import Links
 from oplint.findings import SEVERITY_ORDER, Finding, refs
 from oplint.graph import Node
+from oplint.lowering import fix_for
 from oplint.tables import Target
 
 _SHOWN_VARIANTS = 3
@@ -29,8 +30,7 @@ def gather(judgements: Mapping[Node, Judgement], target: Target, links: Links) -
 
 def _finding(op: str, members: list[tuple[Node, Problem]], target: Target, links: Links) -> Finding:
     node, problem = members[0]
-    if node.advice and problem.cause == "no-kernel":
-        problem = problem._replace(fix=node.advice)
+    problem = problem._replace(fix=fix_for(node, problem.code, problem.cause, problem.fix))
     converted = node.op != op
     message, found = problem.message, _variants(problem.found for _, problem in members)
     if converted and problem.group:  # a group's findings share one message

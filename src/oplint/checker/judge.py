@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from oplint.checker.limits import is_accelerated, limit_problem
-from oplint.checker.problem import Problem
+from oplint.checker.problem import UNDETERMINED_FIX, Problem
 from oplint.checker.signatures import match_signature
 from oplint.facts.view import Links, NodeView
 from oplint.graph import Node
@@ -61,6 +61,8 @@ def _judge_by_entry(node: Node, entry: Entry, target: Target, links: Links) -> J
     failed = any(problem.is_error for problem in problems)
     if failed:
         problems = [problem for problem in problems if problem.code != "undetermined"]
+    elif dtype_problem and dtype_problem.cause == "unknown-dtype":  # it speaks for every limit left undecided
+        problems = [problem for problem in problems if problem.fix != UNDETERMINED_FIX]
     accelerated = entry.accelerated is not None and target.covers(entry.accelerated.span) and not failed
     return Judgement(
         tuple(problems), entry, True, accelerated and is_accelerated(entry, view), row.kernel if row else ()

@@ -7,6 +7,8 @@ from oplint.checker.gather import own_op
 from oplint.checker.partition import partition
 from oplint.findings import Placement
 from oplint.graph import Model, Node, Tensor
+from oplint.lowering.onnx_to_paddle.opt_passes import passes_of
+from oplint.lowering.rewiring import with_nodes
 from oplint.tables import Target
 
 
@@ -17,10 +19,8 @@ def prepare(model: Model, target: Target) -> Model:
     limits learn what crosses the boundary.
     """
     settings = target.header.settings
-    if passes := str(settings.get("passes", "")).split():
-        from oplint.lowering.onnx_to_paddle.opt_passes import run_passes
-
-        model = run_passes(model, passes, target.id)
+    for run in passes_of(target):
+        model = run(model)
     if not settings.get("subgraphs"):
         return model
     nodes = list(model.nodes)
@@ -29,8 +29,7 @@ def prepare(model: Model, target: Target) -> Model:
     def numbered(node: Node) -> Node:
         return replace(node, attributes={**node.attributes, "subgraph": numbers[node]}) if node in numbers else node
 
-    graphs = (replace(graph, nodes=tuple(map(numbered, graph.nodes))) for graph in model.graphs)
-    return replace(model, graphs=tuple(graphs))
+    return with_nodes(model, numbered)
 
 
 def place(model: Model, on_device: Mapping[Node, bool], target: Target) -> Placement:

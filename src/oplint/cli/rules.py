@@ -28,9 +28,12 @@ Example:
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=ANY_PATH)
 def check(files: tuple[str, ...]) -> None:
     """List every mistake in rule tables. One table may extend another of the FILEs."""
+    from oplint.lowering.onnx_to_paddle.opt_passes import passes_of
     from oplint.tables import Catalog
 
     catalog = Catalog(files)
+    for name in catalog.user_ids():
+        passes_of(catalog.target(name))
     lines = [f"{printable(file)}: OK" for file in dict.fromkeys(files)]
     lines += (f"-t {name}: {count(len(catalog.target(name).entries()), 'op')}" for name in catalog.user_ids())
     emit("\n".join(lines) + "\n")

@@ -8,7 +8,7 @@ import click
 
 from oplint.cli.common import complete_targets, emit, load_catalog, output_option, rules_option, show
 from oplint.report import targets_pages as pages
-from oplint.report.targets import describe_op, describe_ops, describe_target, host_only_ops
+from oplint.report.targets import describe_library, describe_op, describe_ops, describe_target, host_only_ops
 from oplint.report.targets_lookup import find_op
 from oplint.wording import defuse_json
 
@@ -62,11 +62,13 @@ def _all_targets(catalog: "Catalog") -> _Page:
 
 def _one_target(target: "Target", in_full: bool) -> _Page:
     header, ops, host_ops = describe_target(target), describe_ops(target), host_only_ops(target)
-    return {"target": header, "ops": ops, "host_ops": host_ops}, pages.target_page(header, ops, host_ops, in_full)
+    library = describe_library(target)
+    facts = {"target": header, "ops": ops, "host_ops": host_ops, "library": library}
+    return facts, pages.target_page(header, ops, host_ops, library, in_full)
 
 
 def _one_op(target: "Target", name: str) -> _Page:
-    entry, owner, converted_from = find_op(target, name)
+    entry, owner, converted_from, related = find_op(target, name)
     header, op, on_host = describe_target(target), describe_op(entry, owner), owner is not target
-    facts = {"target": header, "op": op, "converted_from": converted_from, "on_host": on_host}
-    return facts, pages.op_page(op, header, describe_ops(owner), converted_from, on_host)
+    facts = {"target": header, "op": op, "converted_from": converted_from, "related": related, "on_host": on_host}
+    return facts, pages.op_page(op, header, describe_ops(owner), converted_from, related, on_host)

@@ -37,3 +37,14 @@ def lower(model: Model, vocabulary: str, keep: Keep) -> Lowered:
         model, raised = import_module(f"{__name__}.{converter}").lower(model, keep)
         findings += raised
     return Lowered(model, findings)
+
+
+def fix_for(node: Node, code: str, cause: str, fix: str) -> str:
+    """A table's fix, in the terms of the format that the user holds."""
+    if node.advice and cause == "no-kernel":
+        return node.advice
+    if (node.roots[0].vocabulary, node.vocabulary) != ("onnx", "tflite"):
+        return fix
+    from oplint.lowering.onnx_to_tflite.fixes import fix_for_onnx
+
+    return fix_for_onnx(node.op, code, cause, fix)

@@ -8,6 +8,7 @@ from oplint.bundled import bundled_toml
 from oplint.findings import Finding, refs
 from oplint.graph import Model, Node, Tensor, Value
 from oplint.lowering import Keep, Lowered
+from oplint.lowering.rewiring import with_nodes
 
 Refine: TypeAlias = Callable[[Node], Node]
 
@@ -47,22 +48,19 @@ def to_primitives(
 ) -> Lowered:
     """`find` names a node's primitive. `refine` then gets the new node, and adjusts it to the old one's details."""
     unknown: dict[str, list[Node]] = {}
-    graphs = []
-    for graph in model.graphs:
-        nodes = []
-        for node in graph.nodes:
-            if node.vocabulary != parsers.format or keep(node):
-                nodes.append(node)
-            elif primitive := find(node):
-                attributes = {"activation_type": "NO_ACTIVATION", **node.attributes, **primitive.attributes}
-                made = replace(node, op=primitive.op, vocabulary="mindspore", attributes=attributes, origins=node.roots)
-                made = refine(made)
-                nodes.append(with_attributes(made, converts=parsers.converts(primitive._replace(op=made.op))))
-            else:
-                unknown.setdefault(node.op, []).append(node)
-        graphs.append(replace(graph, nodes=tuple(nodes)))
-    findings = tuple(_no_parser(op, nodes, parsers.source) for op, nodes in unknown.items())
-    return Lowered(replace(model, graphs=tuple(graphs)), findings)
+
+    def convert(node: Node) -> Node | None:
+        if node.vocabulary != parsers.format or keep(node):
+            return node
+        if (primitive := find(node)) is None:
+            unknown.setdefault(node.op, []).append(node)
+            return None
+        attributes = {"activation_type": "NO_ACTIVATION", **node.attributes, **primitive.attributes}
+        made = refine(replace(node, op=primitive.op, vocabulary="mindspore", attributes=attributes, origins=node.roots))
+        return with_attributes(made, converts=parsers.converts(primitive._replace(op=made.op)))
+
+    converted = with_nodes(model, convert)
+    return Lowered(converted, tuple(_no_parser(op, nodes, parsers.source) for op, nodes in unknown.items()))
 
 
 def _no_parser(op: str, nodes: list[Node], source: str) -> Finding:

@@ -1,6 +1,6 @@
 """ONNX to MindSpore Lite's primitives, as its converter reads them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from oplint.bundled import bundled_toml
@@ -9,7 +9,8 @@ from oplint.lowering import Keep, Lowered
 from oplint.lowering.folding import fold_constants
 from oplint.lowering.mindspore import Parsers, Primitive, Refine, dim, to_primitives, with_attributes
 from oplint.lowering.qdq import fuse_qdq
-from oplint.lowering.rewiring import present, readers_of, rebuilt, rewire
+from oplint.lowering.rewiring import bypass, present, producers_of, readers_of, rewire, with_nodes
+from oplint.lowering.shape_arithmetic import dimension_tensors
 
 _FLOAT32_MAX = 3.4028234e38
 _VENDOR_DOMAIN = "com.microsoft"  # its ops that share a standard op's name share its meaning
@@ -28,12 +29,13 @@ def lower(model: Model, keep: Keep) -> Lowered:
     def spare(node: Node) -> bool:
         return keep(node) or not (node.op in parsers.removed or parsers.converts(find(node)))
 
-    def is_idle(node: Node, readers: Readers) -> bool:
+    def is_idle(node: Node) -> bool:
         return not keep(node) and (_is_absorbed(node, readers, producers) or _is_no_op(node, readers, parsers))
 
     model = fold_constants(_mark_quantised(model, keep), spare=spare)
-    producers = {output: node for node in model.nodes if not keep(node) for output in present(node.outputs)}
-    return to_primitives(_bypass(model, is_idle), keep, parsers, find, _refine)
+    readers = readers_of(model)
+    producers = {output: node for output, node in producers_of(model).items() if not keep(node)}
+    return to_primitives(_narrow_dimensions(bypass(model, is_idle), keep), keep, parsers, find, _refine)
 
 
 def _mark_quantised(model: Model, keep: Keep) -> Model:
@@ -49,22 +51,25 @@ def _mark_quantised(model: Model, keep: Keep) -> Model:
         swaps = {new: replace(new, dtype=old.dtype) for new, old in pairs if new and old and new.dtype != old.dtype}
         return rewire(node, swaps)
 
-    graphs = (replace(graph, nodes=tuple(map(as_in_the_file, graph.nodes))) for graph in fused.graphs)
-    return replace(fused, graphs=tuple(graphs))
+    return with_nodes(fused, as_in_the_file)
 
 
-def _bypass(model: Model, is_idle: Callable[[Node, Readers], bool]) -> Model:
-    """Hand each idle node's first input straight to its readers."""
-    readers = readers_of(model)
-    swaps: dict[Tensor, Tensor] = {}
-    idle = set()
-    for node in model.nodes:
-        if is_idle(node, readers):
-            idle.add(node)
-            if (source := node.input(0)) and (result := node.output()):
-                swaps[result] = swaps.get(source, source)
-    graphs = (rebuilt(g, (rewire(node, swaps) for node in g.nodes if node not in idle), swaps) for g in model.graphs)
-    return replace(model, graphs=tuple(graphs))
+def _narrow_dimensions(model: Model, keep: Keep) -> Model:
+    """Arithmetic on open dimensions is int64 in every ONNX file, and int32 after the converter. It is not data."""
+    dimensions = dimension_tensors(model)
+    if not dimensions:
+        return model
+
+    def narrowed(node: Node) -> Node:
+        is_on_dimensions = node.output() in dimensions or (node.op == "Cast" and node.input(0) in dimensions)
+        if not is_on_dimensions or keep(node):
+            return node
+        operands = present((*node.inputs, *node.outputs))
+        swaps = {each: replace(each, dtype="int32") for each in operands if each.dtype == "int64"}
+        return with_attributes(rewire(node, swaps), narrowed_dimensions=True)
+
+    uncast = bypass(model, lambda node: node.op == "Cast" and node.output() in dimensions and not keep(node))
+    return with_nodes(uncast, narrowed)
 
 
 def _only_first_output_is_read(node: Node, readers: Readers) -> bool:

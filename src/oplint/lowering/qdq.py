@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from oplint.graph import Model, Node, Quantization, Tensor
-from oplint.lowering.rewiring import drop_unread, present, readers_of, rebuilt, rewire
+from oplint.lowering.rewiring import drop_unread, is_float, present, readers_of, rewire, swapped, with_nodes
 
 QUANTIZE = ("QuantizeLinear", "com.microsoft.QuantizeLinear")
 DEQUANTIZE = ("DequantizeLinear", "com.microsoft.DequantizeLinear")
@@ -43,16 +43,13 @@ def fuse_qdq(model: Model, fuses: Callable[[Node], bool] = lambda _: True) -> Mo
         return model
     model = _with_parameters(model)
     groups = _Groups(model)
-    graphs = []
-    for graph in model.graphs:
-        nodes = []
-        for node in graph.nodes:
-            if node not in groups.replaced and fuses(node):
-                groups.fuse(node)
-            if (fused := groups.replaced.get(node, node)) is not None:
-                nodes.append(fused)
-        graphs.append(replace(graph, nodes=tuple(nodes)))
-    return drop_unread(replace(model, graphs=tuple(graphs)), lambda node: node.op in DEQUANTIZE)
+
+    def change(node: Node) -> Node | None:
+        if node not in groups.replaced and fuses(node):
+            groups.fuse(node)
+        return groups.replaced.get(node, node)
+
+    return drop_unread(with_nodes(model, change), lambda node: node.op in DEQUANTIZE)
 
 
 def _with_parameters(model: Model) -> Model:
@@ -67,15 +64,7 @@ def _with_parameters(model: Model) -> Model:
                 stored.add(node)
         elif data and node.op in DEQUANTIZE and data not in swaps and data.quantization is None:
             swaps[data] = replace(data, quantization=quantization_of(node))
-    graphs = (
-        rebuilt(graph, (rewire(node, swaps) for node in graph.nodes if node not in stored), swaps)
-        for graph in model.graphs
-    )
-    return replace(model, graphs=tuple(graphs))
-
-
-def _is_float(tensor: Tensor) -> bool:
-    return tensor.dtype is None or "float" in tensor.dtype
+    return swapped(model, swaps, without=stored)
 
 
 class _Groups:
@@ -92,12 +81,12 @@ class _Groups:
     def fuse(self, node: Node) -> None:
         if node.vocabulary != "onnx" or node.subgraphs or node.op in QUANTIZE or node.op in DEQUANTIZE:
             return
-        floats = [operand for operand in present(node.inputs) if _is_float(operand)]
+        floats = [operand for operand in present(node.inputs) if is_float(operand)]
         swaps = {operand: self._sources[operand] for operand in floats if operand in self._sources}
         if not swaps or any(operand not in swaps and not operand.constant for operand in floats):
             return
         replaced: dict[Node, Node | None] = {}
-        for output in filter(_is_float, present(node.outputs)):
+        for output in filter(is_float, present(node.outputs)):
             activation = self._sole_reader(output, _ACTIVATIONS, node)
             last = (activation.output() if activation else output) or output
             quantizer = self._sole_reader(last, QUANTIZE, node)

@@ -1,12 +1,11 @@
 """TFLite to MindSpore Lite's primitives, as its converter reads them."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
-from oplint.graph import Model, Node, Tensor
+from oplint.graph import Model, Node
 from oplint.lowering import Keep, Lowered
 from oplint.lowering.mindspore import Parsers, Primitive, Refine, dim, to_primitives, with_attributes
-from oplint.lowering.rewiring import present, rebuilt, rewire
+from oplint.lowering.rewiring import precompute, present
 
 _CONTROL_FLOW = ("IF", "WHILE")
 
@@ -18,26 +17,13 @@ def lower(model: Model, keep: Keep) -> Lowered:
         return (parsers.custom if node.custom else parsers.ops).get(node.op)
 
     def folds(node: Node) -> bool:
+        """What is computed from unquantised constants alone, such as the widening of float16 weights."""
+        inputs = present(node.inputs)
+        if not inputs or not all(each.constant and not each.quantization for each in inputs):
+            return False
         return node.op not in _CONTROL_FLOW and not node.custom and not keep(node) and parsers.converts(find(node))
 
-    return to_primitives(_fold(model, folds), keep, parsers, find, _refine)
-
-
-def _fold(model: Model, folds: Callable[[Node], bool]) -> Model:
-    """Drop what is computed from unquantised constants alone, such as the widening of float16 weights."""
-    swaps: dict[Tensor, Tensor] = {}
-    graphs = []
-    for graph in model.graphs:
-        nodes = []
-        for original in graph.nodes:
-            node = rewire(original, swaps)
-            inputs = present(node.inputs)
-            if inputs and all(each.constant and not each.quantization for each in inputs) and folds(node):
-                swaps.update((output, replace(output, constant=True)) for output in present(node.outputs))
-            else:
-                nodes.append(node)
-        graphs.append(rebuilt(graph, nodes, swaps))
-    return replace(model, graphs=tuple(graphs))
+    return to_primitives(precompute(model, folds), keep, parsers, find, _refine)
 
 
 def _refine(node: Node) -> Node:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
+from oplint.bundled import bundled_toml
 from oplint.dtypes import DTYPES
 from oplint.facts.conditions import describe, describe_alternatives
 from oplint.tables import Target
@@ -10,6 +11,18 @@ from oplint.tables.records import Entry, Limit, Signature, Span
 
 _SOUND = (None, "caveat", "usage-note")
 _SUPPORT = {"undetermined": "unknown", "host-fallback": "host", "wrong-result": "wrong"}
+
+
+class LibraryOpRecord(TypedDict):
+    op: str
+    needs: str
+    source: str
+
+
+class LibraryRecord(TypedDict):
+    title: str
+    description: str
+    ops: list[LibraryOpRecord]
 
 
 class TargetRecord(TypedDict):
@@ -86,6 +99,17 @@ def describe_target(target: Target) -> TargetRecord:
         "accelerator": header.accelerator,
         "settings": dict(header.settings),
     }
+
+
+def describe_library(target: Target) -> LibraryRecord | None:
+    if target.header.library is None:
+        return None
+    raw = bundled_toml(f"libraries/{target.header.library}.toml")
+    ops: list[LibraryOpRecord] = [
+        {"op": op, "needs": raw.get("needs", {}).get(op, ""), "source": raw["source"] + file}
+        for op, file in sorted((op, file) for file, names in raw["ops"].items() for op in names)
+    ]
+    return {"title": raw["title"], "description": raw["description"], "ops": ops}
 
 
 def describe_op(entry: Entry, target: Target) -> OpRecord:
@@ -167,7 +191,8 @@ def span_text(span: Span) -> str:
 
 
 def _support(entry: Entry, target: Target) -> tuple[dict[str, str], str]:
-    rows = [row for row in entry.signatures if target.covers(row.span)]
+    # A row with a condition and no dtypes is for shapes and indices, not for data.
+    rows = [row for row in entry.signatures if target.covers(row.span) and (row.dtypes or not row.when or row.effect)]
     if not entry.signatures:
         return {}, "unknown"
     operand = _data_operand(rows)

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from oplint.errors import OplintError
 from oplint.lowering.counterparts import counterparts
+from oplint.report.targets import describe_library
 from oplint.tables import Target
 from oplint.tables.records import Entry
+from oplint.tables.vocabularies import standard_ops
 from oplint.wording import did_you_mean
 
 
@@ -13,6 +15,7 @@ class Found(NamedTuple):
     entry: Entry
     owner: Target  # the target, or its host for an op that only the host has
     converted_from: str | None = None
+    related: tuple[str, ...] = ()  # other ops that `converted_from` can become
 
 
 def _key(name: str) -> str:
@@ -32,21 +35,26 @@ def find_op(target: Target, name: str) -> Found:
     foreign = counterparts(target.header.vocabulary)
     methods = {_key(found.entry.register): op for op, found in entries.items() if found.entry.register}
     spellings = methods | {_key(op): op for op in (*foreign, *entries)}
-    meant = name if name in foreign else spellings.get(_key(name), name)
+    is_exact = name in foreign or name in (standard_ops("onnx") or ())
+    meant = name if is_exact else spellings.get(_key(name), name)
     if meant in entries:
         return entries[meant]
-    if foreign.get(meant) in entries:
-        return entries[foreign[meant]]._replace(converted_from=meant)
-    raise OplintError(
-        _not_listed(target, meant, foreign, [*entries, *(op for op in foreign if foreign[op] in entries)])
-    )
+    main, *related = foreign.get(meant, ("",))
+    if main in entries:
+        return entries[main]._replace(converted_from=meant, related=tuple(related))
+    names = [*entries, *(op for op in foreign if foreign[op][0] in entries)]
+    raise OplintError(f"{_not_listed(target, meant, main, names)} `oplint targets {target.id}` lists its ops.")
 
 
-def _not_listed(target: Target, name: str, foreign: dict[str, str], names: list[str]) -> str:
-    header, listing = target.header, f"`oplint targets {target.id}` lists its ops."
-    if name not in foreign:
-        return f"{target.id} lists no op '{name}'.{did_you_mean(name, names)} {listing}"
-    converted = "" if foreign[name] == name else f", which {name} converts to"
-    if header.vocabulary in header.complete:
-        return f"{target.id} has no kernel for {foreign[name]}{converted}. {listing}"
-    return f"no source says whether {target.id} has {foreign[name]}{converted}. {listing}"
+def _not_listed(target: Target, name: str, counterpart: str, names: list[str]) -> str:
+    header, library = target.header, describe_library(target)
+    if counterpart:
+        converted = "" if counterpart == name else f", which {name} converts to"
+        if header.vocabulary in header.complete:
+            return f"{target.id} has no kernel for {counterpart}{converted}."
+        return f"no source says whether {target.id} has {counterpart}{converted}."
+    if library and (known := next((op for op in library["ops"] if _key(op["op"]) == _key(name)), None)):
+        return f"{target.id} lists no op '{name}', but its {library['title']} has {known['op']} ({known['source']})."
+    if header.vocabulary != "onnx" and name in (standard_ops("onnx") or ()):
+        return f"{target.id} lists no counterpart of ONNX {name}; checking a model that has it says why."
+    return f"{target.id} lists no op '{name}'.{did_you_mean(name, names)}"

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from textwrap import indent
 
 from oplint.report.common import fix_parts
-from oplint.report.markdown import _code_block as code_block
-from oplint.report.markdown import _prose as prose
+from oplint.report.markdown_text import code_block, prose
 from oplint.report.targets_pages import Block, Fields, Grid, Heading
 
 

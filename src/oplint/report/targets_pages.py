@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from oplint.dtypes import DTYPES
-from oplint.report.targets import LimitRecord, OpRecord, RowRecord, TargetRecord, span_text
+from oplint.report.targets import LibraryRecord, LimitRecord, OpRecord, RowRecord, TargetRecord, span_text
 from oplint.tables.records import Span
-from oplint.wording import count
+from oplint.wording import count, series
 
 _MATRIX_COLUMNS = 7
 _USUAL_DTYPES = ("float32", "float16", "int8", "int32")  # shown even where no op takes them
@@ -82,10 +82,12 @@ def introduction(target: TargetRecord) -> Iterator[Block]:
 
 
 def target_page(
-    target: TargetRecord, ops: Sequence[OpRecord], host_ops: Sequence[str], in_full: bool
+    target: TargetRecord, ops: Sequence[OpRecord], host_ops: Sequence[str], library: LibraryRecord | None, in_full: bool
 ) -> Iterator[Block]:
     yield from introduction(target)
     yield from _matrix(target, ops, host_ops)
+    if library:
+        yield from _library(library)
     if in_full:
         yield from _reference(target, ops)
     else:
@@ -116,17 +118,30 @@ def _matrix(target: TargetRecord, ops: Sequence[OpRecord], host_ops: Sequence[st
     )
 
 
+def _library(library: LibraryRecord) -> Iterator[Block]:
+    yield Heading(f"Ops of the {library['title']}", 2)
+    yield Prose(f"{library['description']} {', '.join(op['op'] for op in library['ops'])}.")
+    if needs := [(op["op"], op["needs"]) for op in library["ops"] if op["needs"]]:
+        yield Grid(("Op", "Needs"), needs)
+
+
 def _others(op: OpRecord, columns: Sequence[str]) -> str:
     listed = [dtype for dtype, support in op["dtypes"].items() if support == "yes" and dtype not in columns]
     return "yes" if op["other_dtypes"] == "yes" else f"+{len(listed)}" if listed else ""
 
 
 def op_page(
-    op: OpRecord, target: TargetRecord, siblings: Sequence[OpRecord], converted_from: str | None, on_host: bool
+    op: OpRecord,
+    target: TargetRecord,
+    siblings: Sequence[OpRecord],
+    converted_from: str | None,
+    related: Sequence[str],
+    on_host: bool,
 ) -> Iterator[Block]:
     yield Heading(f"{op['op']} on {target['id']}")
     if converted_from:
-        yield Prose(f"{converted_from} converts to {op['op']}.")
+        others = f" Depending on its form, it can also give {series(related)}." if related else ""
+        yield Prose(f"{converted_from} converts to {op['op']}.{others}")
     if on_host and op["supported"]:
         yield Prose("The device has no kernel for it, so it runs on the host CPU.")
     uses = Counter(tuple(limit.items()) for sibling in siblings for limit in sibling["limits"])

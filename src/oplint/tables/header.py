@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from oplint.bundled import RULES
 from oplint.tables.fields import Fields
 from oplint.tables.records import Header
 from oplint.tables.vocabularies import VOCABULARIES
@@ -40,11 +41,18 @@ def parse_header(fields: Fields, parent: Header | None, vocabularies_used: Seque
         runtime=fields.optional_text("runtime", ["tflm"]) or base.runtime,
         host=fields.optional_text("host") or base.host,
         accelerator=fields.optional_text("accelerator") or base.accelerator,
+        library=_library(fields) or base.library,
         unknown_fix=fields.text("unknown_fix", base.unknown_fix),
         op_list_source=fields.text("op_list_source", base.op_list_source),
         sources={**base.sources, **{key: sources.text(key) for key in sources.raw}},
         settings={**base.settings, **settings.raw},
     )
+
+
+def _library(fields: Fields) -> str | None:
+    if "library" not in fields.raw:
+        return None
+    return fields.optional_text("library", sorted(path.stem for path in (RULES / "libraries").glob("*.toml")))
 
 
 def _complete(fields: Fields, base: Header) -> tuple[str, ...]:

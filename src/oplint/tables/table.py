@@ -6,6 +6,7 @@ from typing import Any
 
 from oplint.errors import TableError
 from oplint.files import read_toml
+from oplint.tables.attribute_names import misspelt_attributes
 from oplint.tables.entries import SHARED_KEYS, EntryParser
 from oplint.tables.fields import Fields, Raw
 from oplint.tables.header import parse_header
@@ -75,6 +76,9 @@ class Table:
             if entry and known and op not in known and not entry.custom and "." not in op:
                 advice = did_you_mean(op, known) or " For an op of your own, add custom = true."
                 problems.append(f"{self.path}: {vocabulary}.{op}: {vocabulary} has no such op.{advice}")
+            if entry and not entry.custom:
+                misspelt = misspelt_attributes(vocabulary, op, self._own(vocabulary, op))
+                problems += (f"{self._where(vocabulary, op)}{key}: {problem}" for key, problem in misspelt)
         return list(dict.fromkeys(problems))
 
     @cached_property

@@ -95,3 +95,10 @@ def relu_follows(view: NodeView) -> bool:
         and node.attributes.get("activation_type") == "NO_ACTIVATION"
         and output not in view.links.model.graphs[node.graph].outputs
     )
+
+
+@fact("inputs have one open shape")
+def same_open_shapes(view: NodeView) -> bool:
+    """Dimensions that are left open are equal where they have one name, such as the batch size."""
+    first, *others = [tensor.symbolic_shape for tensor in view.tensors("inputs")] or [()]
+    return bool(first) and None not in first and all(other == first for other in others)

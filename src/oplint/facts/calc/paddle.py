@@ -16,9 +16,9 @@ def _known_product(shape: Shape) -> int:
     return prod(dim for dim in shape if dim is not None)
 
 
-@fact("converter's bookkeeping")
+@fact("works on shapes, indices or masks")
 def auxiliary(view: NodeView) -> bool:
-    """An op that the converter adds for indices, shapes or masks. Its dtypes are not those of the model's data."""
+    """Shape arithmetic, or an op that the converter adds for indices or masks. Its dtypes are not the data's."""
     return "auxiliary" in view.node.attributes
 
 

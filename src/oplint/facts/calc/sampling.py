@@ -98,9 +98,14 @@ def keeps_leading_axes(view: NodeView) -> Truth:
     x, y = view.node.input(0), view.node.output()
     if not (x and x.shape and y):
         return None
-    sizes = y.shape or (None, None)
-    axes = zip(x.shape[:2], sizes[:2], _scales(view.node, len(x.shape)), strict=False)
-    return all_hold(old == new if old and new else scale == 1 if scale else None for old, new, scale in axes)
+
+    def keeps(old: int | str | None, new: int | str | None, scale: float | None) -> Truth:
+        if old and (old == new or (isinstance(old, int) and isinstance(new, int))):
+            return old == new
+        return scale == 1 if scale else None
+
+    before, after = x.symbolic_shape or x.shape, y.symbolic_shape or y.shape or (None, None)
+    return all_hold(map(keeps, before[:2], after[:2], _scales(view.node, len(x.shape))))
 
 
 @fact("shrinks an axis")

@@ -6,13 +6,15 @@ are in the modules here. What Paddle-Lite's `opt` then does depends on the targe
 
 from dataclasses import replace
 
+from oplint.findings import Finding
 from oplint.graph import Graph, Model, Node, Tensor
 from oplint.lowering import Keep, Lowered
 from oplint.lowering.onnx_to_paddle import arithmetic, indexing, layers, movement, padding, resizing, windows
 from oplint.lowering.onnx_to_paddle.patterns import fuse_patterns
 from oplint.lowering.onnx_to_paddle.rulebook import Mapped, rulebook
-from oplint.lowering.onnx_to_paddle.site import Conversion, Expansion, Refused, Site
-from oplint.lowering.rewiring import present, rewire
+from oplint.lowering.onnx_to_paddle.site import Conversion, Expansion, Refused, Site, file_finding
+from oplint.lowering.rewiring import bypass, present, rewire
+from oplint.lowering.unquantizing import float_form, unquantized
 
 EXPANSIONS: dict[str, Expansion] = {
     op: expansion
@@ -22,23 +24,42 @@ EXPANSIONS: dict[str, Expansion] = {
 
 
 def lower(model: Model, keep: Keep) -> Lowered:
+    quantised = [node for node in model.nodes if node.vocabulary == "onnx" and not keep(node) and float_form(node)]
+    model = _in_float(model, keep) if quantised else model
     conversion = Conversion(model)
-    _check_whole_model(model, conversion, keep)
+    for node in quantised:
+        conversion.report("quantised", node)
+    of_file = _check_whole_model(model, conversion, keep)
     written = replace(model, graphs=tuple(_convert_graph(graph, conversion, keep) for graph in model.graphs))
     saved = _without_dead_ops(fuse_patterns(written, conversion), conversion.needed)
-    return Lowered(saved, conversion.findings(never_run=_roots(written) - _roots(saved)))
+    return Lowered(saved, (*conversion.findings(never_run=_roots(written) - _roots(saved)), *of_file))
+
+
+def _in_float(model: Model, keep: Keep) -> Model:
+    """The cure for a quantised model is its float one, so that is what the other findings are about."""
+    in_float, _ = unquantized(model, keep)
+    pairs = zip(model.nodes, in_float.nodes, strict=True)
+    gone = {new for old, new in pairs if new.op == "Identity" != old.op}
+    return bypass(in_float, gone.__contains__)
 
 
 def _roots(model: Model) -> set[Node]:
     return {root for node in model.nodes for root in node.roots}
 
 
-def _check_whole_model(model: Model, conversion: Conversion, keep: Keep) -> None:
+def _check_whole_model(model: Model, conversion: Conversion, keep: Keep) -> list[Finding]:
+    """Returns the findings that concern no node."""
     first = next((node for node in model.nodes if node.vocabulary == "onnx" and not keep(node)), None)
-    if first and model.version < rulebook().oldest_opset:
+    if first is None:
+        return []
+    if model.version < rulebook().oldest_opset:
         conversion.report("old-opset", first, f"opset {model.version}")
-    if first and not model.graphs[0].inputs:
+    if not model.graphs[0].inputs:
         conversion.report("no-inputs", first)
+    for node in model.quirks.get("local-function", ()):
+        if not keep(node):
+            conversion.report("local-function", node)
+    return [file_finding("onnx-checker")] if "fails-checker" in model.quirks else []
 
 
 def _convert_graph(graph: Graph, conversion: Conversion, keep: Keep) -> Graph:

@@ -1,15 +1,11 @@
 """Elementwise arithmetic, matrix products and reductions."""
 
-from oplint.graph import Tensor
 from oplint.lowering.onnx_to_paddle.site import Expansions, Site, like, shaped
+from oplint.lowering.rewiring import is_float
 
 expansions = Expansions()
 
 _TOLERANCE = 1e-5  # within which X2Paddle takes Gemm's factors for 0 or 1
-
-
-def _is_float(tensor: Tensor) -> bool:
-    return tensor.dtype is None or tensor.dtype.startswith("float")
 
 
 @expansions.of("Sum")
@@ -23,7 +19,7 @@ def _sum(site: Site) -> None:
 @expansions.of("Mod")
 def _mod(site: Site) -> None:
     x, y, out = site.input(0), site.input(1), site.output()
-    if not (site.integer("fmod") and _is_float(x)):
+    if not (site.integer("fmod") and is_float(x)):
         site.emit("elementwise_mod", x, y, out=out)
         return
     ratio = site.emit("elementwise_div", x, y, out=like(out))
@@ -35,7 +31,7 @@ def _mod(site: Site) -> None:
 @expansions.of("Sign")
 def _sign(site: Site) -> None:
     x, out = site.input(), site.output()
-    if _is_float(x):
+    if is_float(x):
         site.emit("sign", x, out=out)
     else:
         site.emit("cast", site.emit("sign", site.emit("cast", x, out=like(x, "float32"))), out=out)
@@ -120,7 +116,7 @@ def _norm(site: Site) -> None:
     axes = site.integers("axes") if site.written("axes") else ()
     if len(axes) > 2:
         site.refuse("norm-axes")
-    floats = x if _is_float(x) else site.emit("cast", x, out=like(x, "float32"))
+    floats = x if is_float(x) else site.emit("cast", x, out=like(x, "float32"))
     norm = out if floats is x else like(out, "float32")
     if len(axes) == 2:
         powers = site.emit("pow", site.emit("abs", floats))

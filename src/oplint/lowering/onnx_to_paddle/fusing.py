@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from oplint.graph import Model, Node, Tensor, Value
-from oplint.lowering.rewiring import present, readers_of
+from oplint.lowering.rewiring import producers_of, readers_of, with_nodes
 
 
 class Fuser:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._readers = readers_of(model)
-        self._producers = {tensor: node for node in model.nodes for tensor in present(node.outputs)}
+        self._producers = producers_of(model)
         self._changes: dict[Node, Node | None] = {}
 
     def readers(self, tensor: Tensor | None) -> Sequence[Node | None]:
@@ -40,10 +40,4 @@ class Fuser:
         return fused
 
     def result(self) -> Model:
-        if not self._changes:
-            return self._model
-        graphs = (
-            replace(graph, nodes=tuple(filter(None, (self._changes.get(node, node) for node in graph.nodes))))
-            for graph in self._model.graphs
-        )
-        return replace(self._model, graphs=tuple(graphs))
+        return with_nodes(self._model, lambda node: self._changes.get(node, node)) if self._changes else self._model

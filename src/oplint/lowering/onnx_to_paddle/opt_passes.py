@@ -3,7 +3,7 @@
 A table names its own, in order, in `settings.passes`. Sources are under lite/core/optimizer/mir/ in Paddle-Lite.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from math import isinf
@@ -11,16 +11,18 @@ from math import isinf
 from oplint.errors import TableError
 from oplint.graph import Model, Node, Tensor
 from oplint.lowering.onnx_to_paddle.fusing import Fuser
-from oplint.lowering.rewiring import present, readers_of, rebuilt, rewire
+from oplint.lowering.rewiring import precompute, present, producers_of, readers_of
+from oplint.tables import Target
 from oplint.wording import did_you_mean
 
 
-def run_passes(model: Model, names: Iterable[str], table: str) -> Model:
-    for name in names:
-        if name not in PASSES:
-            raise TableError([f"{table}: settings.passes: no pass '{name}'.{did_you_mean(name, PASSES)}"])
-        model = PASSES[name](model)
-    return model
+def passes_of(target: Target) -> list[Callable[[Model], Model]]:
+    names = str(target.header.settings.get("passes", "")).split()
+    if unknown := [name for name in names if name not in PASSES]:
+        raise TableError(
+            [f"{target.id}: settings.passes: no pass '{name}'.{did_you_mean(name, PASSES)}" for name in unknown]
+        )
+    return [PASSES[name] for name in names]
 
 
 def _rename_depthwise_transpose(model: Model) -> Model:
@@ -33,18 +35,7 @@ def _rename_depthwise_transpose(model: Model) -> Model:
 
 def _fold(op: str, model: Model) -> Model:
     """Compute one op on constants ahead of time. Each op has one pass, so a chain folds only in the passes' order."""
-    swaps: dict[Tensor, Tensor] = {}
-    graphs = []
-    for graph in model.graphs:
-        nodes = []
-        for node in graph.nodes:
-            node = rewire(node, swaps) if swaps else node
-            if node.op == op and _is_foldable(node):
-                swaps.update({out: replace(out, constant=True) for out in present(node.outputs)})
-            else:
-                nodes.append(node)
-        graphs.append(rebuilt(graph, nodes, swaps))
-    return replace(model, graphs=tuple(graphs))
+    return precompute(model, lambda node: node.op == op and _is_foldable(node))
 
 
 def _fold_fills(model: Model) -> Model:
@@ -72,7 +63,7 @@ def _keep_output_scales(model: Model) -> Model:
     `opt` removes it, unless it follows another scale or its input has another reader.
     """
     main, readers = model.graphs[0], readers_of(model)
-    producers = {tensor: node for node in main.nodes for tensor in present(node.outputs)}
+    producers = producers_of(model)
     scales, outputs = [], []
     for tensor in main.outputs:
         last = producers.get(tensor)

@@ -44,7 +44,8 @@ def _gelu(division: Node, fuser: Fuser, conversion: Conversion) -> bool:
     steps = _all(division, erf, plus_one, gate, halve)
     if not (scalars and steps):
         return False
-    fused = fuser.fuse(steps, "gelu", [division.input(0)], approximate=False)
+    named_after_erf = [steps[1], steps[0], *steps[2:]]
+    fused = fuser.fuse(named_after_erf, "gelu", [division.input(0)], approximate=False)
     if not all(map(_holds, scalars, (sqrt(2), 1, 0.5))) or division.input(0) not in steps[3].inputs:
         conversion.report("false-gelu", fused)
     return True

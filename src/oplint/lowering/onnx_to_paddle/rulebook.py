@@ -27,6 +27,8 @@ class Problem(NamedTuple):
     source: str
     when: tuple[tuple[Condition, ...], ...]  # any of these raises it; with none, an expansion does
     spelling: bool  # about how an ONNX file spells the node, which a TFLite file does not decide
+    quirk: str  # the key of `Model.quirks` that raises it
+    group: bool  # its findings on several ops are printed as one
 
 
 class Rulebook(NamedTuple):
@@ -61,7 +63,7 @@ def _mapped(fields: str | Mapping[str, Any]) -> Mapped:
 
 
 def _problem(cause: str, fields: Mapping[str, Any], raw: Mapping[str, Any]) -> Problem:
-    when = fields.get("when", [])
+    when = fields.get("when", {} if "quirk" in fields else [])
     alternatives = tuple(
         tuple(Condition(parse_fact(name), parse_matcher(spec)) for name, spec in alternative.items())
         for alternative in (when if isinstance(when, list) else [when])
@@ -74,4 +76,6 @@ def _problem(cause: str, fields: Mapping[str, Any], raw: Mapping[str, Any]) -> P
         source=raw["sources"][fields.get("source", "mapper")],
         when=alternatives,
         spelling=fields.get("spelling", False),
+        quirk=fields.get("quirk", ""),
+        group=fields.get("group", False),
     )

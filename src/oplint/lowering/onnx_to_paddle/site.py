@@ -10,6 +10,7 @@ from oplint.findings import Finding, refs
 from oplint.graph import Model, Node, Shape, Tensor, Value
 from oplint.lowering.onnx_to_paddle.rulebook import Problem, rulebook
 from oplint.lowering.rewiring import present
+from oplint.lowering.shape_arithmetic import dimension_tensors
 from oplint.tables.vocabularies import default_operands
 
 _STOPS_CONVERSION = ("unsupported-op", "unsupported-dtype")
@@ -25,6 +26,8 @@ class Conversion:
 
     def __init__(self, model: Model) -> None:
         self.links = Links(model)
+        self.dimensions = dimension_tensors(model)
+        self.quirks = {name: {(node.graph, node.index) for node in nodes} for name, nodes in model.quirks.items()}
         self.graph_inputs = {tensor for graph in model.graphs for tensor in graph.inputs}
         self.graph_outputs = {tensor for graph in model.graphs for tensor in graph.outputs}
         self.bypassed: dict[Tensor, Tensor] = {}  # a Dropout's output -> its input
@@ -56,12 +59,18 @@ def _finding(problem: Problem, op: str, members: list[tuple[Node, str]]) -> Find
         code=problem.effect,
         op=op,
         cause=f"x2paddle:{problem.cause}",
-        message=f"{op} reaches X2Paddle as ONNX {onnx_op}. {message}" if is_tflite else message,
+        message=f"{op} reaches X2Paddle as ONNX {onnx_op}. {message}" if is_tflite and not problem.group else message,
         fix=problem.fix,
         nodes=refs(node for node, _ in members),
         found="; ".join(list(dict.fromkeys(found for _, found in members if found))[:3]),
         source=problem.source,
+        group=problem.cause if problem.group else "",
     )
+
+
+def file_finding(cause: str) -> Finding:
+    problem = rulebook().problems[cause]
+    return Finding(problem.effect, None, f"x2paddle:{cause}", problem.message, problem.fix, source=problem.source)
 
 
 def like(tensor: Tensor, dtype: str | None = None) -> Tensor:
@@ -140,7 +149,7 @@ class Site:
         if problems := rules.problems_of.get(node.op):
             view = NodeView(node, *default_operands("onnx", node.op), self.conversion.links)
             for problem in problems:
-                if not (problem.spelling and self.from_tflite) and any_holds(applies(w, view) for w in problem.when):
+                if self._is_written_so(problem) and any_holds(applies(when, view) for when in problem.when):
                     self.report(problem.cause)
                     refused |= problem.effect in _STOPS_CONVERSION
         for tensor in present((*node.inputs, *node.outputs)):
@@ -152,6 +161,11 @@ class Site:
         if refused:
             raise Refused
 
+    def _is_written_so(self, problem: Problem) -> bool:
+        if problem.quirk:
+            return (self.node.graph, self.node.index) in self.conversion.quirks.get(problem.quirk, ())
+        return not (problem.spelling and self.from_tflite)
+
     def emit(self, op: str, /, *inputs: Tensor | None, out: Tensor | None = None, **attributes: Any) -> Tensor:
         """Add an op. Its output is like its first input unless `out` is given."""
         out = out or like(present(inputs)[0])
@@ -161,6 +175,8 @@ class Site:
     def emit_many(self, op: str, inputs: Iterable[Tensor | None], outs: Iterable[Tensor], /, **attrs: Value) -> None:
         node = self.node
         operands = tuple(tensor and self._as_operand(tensor) for tensor in inputs)
+        if node.output() in self.conversion.dimensions:
+            attrs["auxiliary"] = True
         made = Node(op, "paddle", node.graph, node.index, node.name, operands, tuple(outs), attrs, origins=node.roots)
         self._made.append(made)
 

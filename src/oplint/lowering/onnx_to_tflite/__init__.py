@@ -11,8 +11,8 @@ from oplint.lowering.onnx_to_tflite.fusion import fuse
 from oplint.lowering.onnx_to_tflite.gelu import with_gelu
 from oplint.lowering.onnx_to_tflite.open_shapes import open_inputs, without_partial_shapes
 from oplint.lowering.onnx_to_tflite.quantizing import quantize
-from oplint.lowering.onnx_to_tflite.unquantizing import unquantized
 from oplint.lowering.rewiring import drop_unread
+from oplint.lowering.unquantizing import unquantized
 from oplint.readers.onnx.model import with_batch_of_one
 
 

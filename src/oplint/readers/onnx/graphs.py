@@ -1,5 +1,6 @@
 """Walks the graphs of a model and builds the op list."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto
@@ -27,6 +28,7 @@ class GraphBuilder:
         self._started = 0
         self._visited = 0
         self._quantization_operands: set[str] = set()
+        self.quirks: defaultdict[str, list[Node]] = defaultdict(list)
 
     def build(self, main: GraphProto, opsets: dict[str, int]) -> tuple[Graph, ...]:
         self._functions.check_size(main.node)
@@ -60,19 +62,26 @@ class GraphBuilder:
     def _walk(self, protos: Sequence[NodeProto], scope: Scope, graph: int, nodes: list[Node]) -> None:
         if scope.depth > limits.MAX_CALL_DEPTH:
             raise limits.calls_too_deep()
-        for proto in in_running_order(protos, scope):
+        for proto in in_running_order(protos, scope, on_wait=lambda: self.quirks.setdefault("fails-checker", [])):
             self._visited += 1
             if self._visited > limits.MAX_NODES:
                 raise limits.too_many_nodes()
             attributes = resolve_references(proto, scope.arguments)
             if (function := self._functions.called_by(proto)) is None:
                 nodes.append(self._node(proto, attributes, scope, graph, len(nodes)))
+                self._note_quirks(nodes[-1], attributes, scope)
                 continue
             inner = self._call_scope(proto, attributes, function, scope)
             self._walk(function.node, inner, graph, nodes)
             for actual, formal in zip(proto.output, function.output, strict=False):
                 if actual:
                     scope.bindings[actual] = inner.find(formal)
+
+    def _note_quirks(self, node: Node, attributes: Sequence[AttributeProto], scope: Scope) -> None:
+        if scope.prefix:
+            self.quirks["local-function"].append(node)
+        if node.op == "ConstantOfShape" and any(each.name == "value" and not each.t.raw_data for each in attributes):
+            self.quirks["value-not-raw"].append(node)
 
     def _call_scope(
         self, call: NodeProto, attributes: Sequence[AttributeProto], function: FunctionProto, scope: Scope

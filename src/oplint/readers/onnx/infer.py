@@ -10,8 +10,8 @@ from functools import lru_cache
 
 from onnx import AttributeProto, NodeProto, TensorProto, checker, defs, shape_inference
 
+from oplint.readers.bounds import MAX_RANK
 from oplint.readers.onnx.known import DTYPE_NAMES, UNKNOWN, Known
-from oplint.readers.onnx.limits import MAX_RANK
 from oplint.readers.onnx.protos import read_type, write_tensor, write_type
 from oplint.readers.onnx.schemas import find_schema
 

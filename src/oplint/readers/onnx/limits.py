@@ -1,10 +1,11 @@
 """What the reader refuses, and how it says so."""
 
-MAX_NODES = 1_000_000  # with local functions inlined
+from oplint.readers import bounds
+
+MAX_NODES = bounds.MAX_NODES  # with local functions inlined
 MAX_NESTING = 30  # bodies within bodies; protobuf itself stops a little further in
 MAX_CALL_DEPTH = 100  # bodies and local functions together
 MAX_STRUCTURE_BYTES = 256 * 2**20  # the file without its weights
-MAX_RANK = 64
 MAX_VALUES = 256  # elements of a constant whose contents are kept
 
 

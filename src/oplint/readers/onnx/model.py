@@ -14,6 +14,7 @@ from oplint.readers.onnx import limits
 from oplint.readers.onnx.functions import Functions
 from oplint.readers.onnx.graphs import GraphBuilder
 from oplint.readers.onnx.protos import symbol, text
+from oplint.readers.onnx.quirks import file_quirks
 from oplint.readers.onnx.schemas import NEWEST_OPSET, find_schema
 from oplint.readers.onnx.scope import read_opsets
 from oplint.readers.onnx.wire import strip_weights
@@ -28,7 +29,8 @@ def read_model(stream: BinaryIO, label: str) -> Model:
     try:
         stripped, size = strip_weights(stream)
         proto = _parse(stripped)
-        graphs = _build(proto)
+        builder = GraphBuilder(Functions(proto.functions))
+        graphs = builder.build(proto.graph, _opsets(proto))
     except limits.Refusal as refusal:
         raise ModelError(f"{label}: {printable(str(refusal))}") from refusal
     except OSError as error:
@@ -43,6 +45,7 @@ def read_model(stream: BinaryIO, label: str) -> Model:
         producer=f"{text(proto.producer_name)} {text(proto.producer_version)}".strip(),
         metadata={_SOURCE: stripped} if _has_open_batch(graphs[0]) else {},
         doubts=tuple(_doubts(graphs, proto.ir_version)),
+        quirks={name: tuple(nodes) for name, nodes in builder.quirks.items()} | file_quirks(proto, graphs),
     )
 
 
@@ -61,7 +64,8 @@ def with_batch_of_one(model: Model) -> Model:
         for dim in value.type.tensor_type.shape.dim:
             if symbol(dim.dim_param) in names:
                 dim.dim_value = 1
-    return replace(model, graphs=_build(proto), metadata={})
+    graphs = GraphBuilder(Functions(proto.functions)).build(proto.graph, _opsets(proto))
+    return replace(model, graphs=graphs, metadata={})
 
 
 def _has_open_batch(graph: Graph) -> bool:
@@ -70,10 +74,6 @@ def _has_open_batch(graph: Graph) -> bool:
 
 def _opsets(proto: onnx.ModelProto) -> dict[str, int]:
     return read_opsets(proto.opset_import) or {"": 1}
-
-
-def _build(proto: onnx.ModelProto) -> tuple[Graph, ...]:
-    return GraphBuilder(Functions(proto.functions)).build(proto.graph, _opsets(proto))
 
 
 def _parse(data: bytes) -> onnx.ModelProto:

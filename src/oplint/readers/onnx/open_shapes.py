@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from math import prod
 from typing import Any, TypeAlias
 
+from oplint.readers.bounds import MAX_RANK
 from oplint.readers.onnx.known import UNKNOWN, Dim, Known
-from oplint.readers.onnx.limits import MAX_RANK
 
 Dims: TypeAlias = tuple[Dim, ...]
 Rule: TypeAlias = Callable[[Mapping[str, Any], Sequence[Known]], Dims | None]

@@ -1,7 +1,7 @@
 """Puts nodes in an order in which they can run."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 
 from onnx import AttributeProto, GraphProto, NodeProto
@@ -28,7 +28,9 @@ def _names_read(node: NodeProto) -> set[str]:
     return names - {""}
 
 
-def in_running_order(nodes: Sequence[NodeProto], defined: Container[str]) -> Iterator[NodeProto]:
+def in_running_order(
+    nodes: Sequence[NodeProto], defined: Container[str], on_wait: Callable[[], object]
+) -> Iterator[NodeProto]:
     """The file's order, except that a node waits for its inputs.
 
     The caller adds each node's outputs to `defined` before it asks for the next.
@@ -37,6 +39,7 @@ def in_running_order(nodes: Sequence[NodeProto], defined: Container[str]) -> Ite
     missing: dict[int, int] = {}
     for position, node in enumerate(nodes):
         if absent := [name for name in _names_read(node) if name not in defined]:
+            on_wait()
             missing[position] = len(absent)
             for name in absent:
                 waiting[name].append(position)

@@ -7,6 +7,7 @@ import numpy as np
 from onnx import AttributeProto, SparseTensorProto, TensorProto, TypeProto, helper, numpy_helper
 
 from oplint.graph import Value
+from oplint.readers.bounds import MAX_RANK
 from oplint.readers.onnx import limits
 from oplint.readers.onnx.known import DTYPE_NAMES, UNKNOWN, Dim, Known
 
@@ -26,7 +27,7 @@ def read_type(proto: TypeProto) -> Known:
     if kind in ("tensor_type", "sparse_tensor_type"):
         tensor = getattr(proto, kind)
         shape: tuple[Dim, ...] | None = None
-        if tensor.HasField("shape") and len(tensor.shape.dim) <= limits.MAX_RANK:
+        if tensor.HasField("shape") and len(tensor.shape.dim) <= MAX_RANK:
             shape = tuple(
                 (dim.dim_value if dim.dim_value >= 0 else None) if dim.HasField("dim_value") else symbol(dim.dim_param)
                 for dim in tensor.shape.dim
@@ -51,7 +52,7 @@ def write_type(known: Known) -> TypeProto:
 
 def _stored_shape(name: str, dims: Iterable[int]) -> tuple[int, ...]:
     shape = tuple(dims)
-    if len(shape) > limits.MAX_RANK or min(shape, default=0) < 0 or prod(shape) >= 2**63:
+    if len(shape) > MAX_RANK or min(shape, default=0) < 0 or prod(shape) >= 2**63:
         raise limits.damaged(f"constant '{text(name)}' has impossible dimensions")
     return shape
 

@@ -60,7 +60,8 @@ class Scope:
             known = known._replace(
                 shape=tuple(f"{unique}[{axis}]" if dim is None else dim for axis, dim in enumerate(known.shape))
             )
-        return self._bind(name, Tensor(self.full_name(name), known.dtype, shape, open_dims=open_dims), known)
+        tensor = Tensor(self.full_name(name), known.dtype, shape, open_dims=open_dims, symbolic_shape=known.shape or ())
+        return self._bind(name, tensor, known)
 
     def define_constant(self, name: str, known: Known, sparse: bool = False) -> Tensor:
         tensor = Tensor(
@@ -77,7 +78,8 @@ class Scope:
     def define_result(self, name: str, known: Known) -> Tensor:
         if name in self.declared and (known.dtype is None or known.static_shape is None):
             known = completed(known, read_type(self.declared[name].type))
-        return self._bind(name, Tensor(self.full_name(name), known.dtype, plain_shape(known)), known)
+        tensor = Tensor(self.full_name(name), known.dtype, plain_shape(known), symbolic_shape=known.shape or ())
+        return self._bind(name, tensor, known)
 
     def _bind(self, name: str, tensor: Tensor, known: Known) -> Tensor:
         self.bindings[name] = Binding(tensor, known)
