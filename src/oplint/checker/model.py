@@ -14,6 +14,10 @@ from oplint.tables import Target
 def check_model(model: Model, target: Target) -> Result:
     vocabulary = target.header.vocabulary
     lowered, refusals = lower(model, vocabulary, lambda node: _is_judged_directly(node, target))
+    if target.header.fuses_qdq:
+        from oplint.lowering.qdq import fuse_qdq
+
+        lowered = fuse_qdq(lowered, lambda node: target.has_kernel(find_entry(node, target)))
     if target.host:
         from oplint.checker.placement import prepare
 

@@ -41,6 +41,7 @@ def parse_header(fields: Fields, parent: Header | None, vocabularies_used: Seque
         runtime=fields.optional_text("runtime", ["tflm"]) or base.runtime,
         host=fields.optional_text("host") or base.host,
         accelerator=fields.optional_text("accelerator") or base.accelerator,
+        fuses_qdq=fields.flag("fuses_qdq", base.fuses_qdq),
         library=_library(fields) or base.library,
         unknown_fix=fields.text("unknown_fix", base.unknown_fix),
         op_list_source=fields.text("op_list_source", base.op_list_source),

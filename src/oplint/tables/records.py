@@ -77,6 +77,7 @@ class Header:
     runtime: str | None = None  # "tflm" turns on the resolver, firmware and arena features
     host: str | None = None  # the table that takes the ops this one lacks
     accelerator: str | None = None  # the name of the accelerated library
+    fuses_qdq: bool = False  # an ONNX op between DequantizeLinear and QuantizeLinear runs on the quantised tensors
     library: str | None = None  # a file of rules/libraries/: ops of the back end, beneath those that are judged
     unknown_fix: str = ""  # what to do about an op that the table is silent on
     op_list_source: str = ""  # where the list of ops comes from, cited when an op is not on it
