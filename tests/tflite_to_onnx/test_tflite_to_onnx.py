@@ -195,7 +195,11 @@ operands = st.one_of(
 
 @settings(max_examples=400)
 @given(
-    st.sampled_from(sorted(_HANDLERS)), st.lists(operands, max_size=4), st.lists(operands, max_size=2), st.booleans()
+    # Without options, control flow calls graph 0, and the reader refuses that cycle.
+    st.sampled_from(sorted(_HANDLERS.keys() - {"IF", "WHILE", "CALL_ONCE"})),
+    st.lists(operands, max_size=4),
+    st.lists(operands, max_size=2),
+    st.booleans(),
 )
 def test_no_malformed_node_crashes_a_converter(name, inputs, outputs, follows_conv):
     between = image()
