@@ -143,3 +143,9 @@ def test_shared_allocator_is_undetermined():
     )
     (finding,) = check(source)
     assert finding.cause == "firmware-arena-shared"
+
+
+@pytest.mark.parametrize(("size", "code"), [(6999, "arena-too-small"), (7000, "undetermined")])
+def test_another_library_may_not_need_the_scratch(size, code):
+    findings = check(program("static tflite::AllOpsResolver resolver;", size=size), scratch=NEEDED - 7000)
+    assert [each.code for each in findings if "arena" in each.cause] == [code]

@@ -130,3 +130,13 @@ def test_damaged_lock_file():
     write({"dependencies.lock": "dependencies:\n  a: [\n"})
     with pytest.raises(OplintError, match=r"dependencies\.lock:3: not valid YAML"):
         detect_project(".")
+
+
+def test_main_folder_of_a_project_with_other_versions(oplint, project, samples):
+    arguments = (samples / "lstm_reexported.tflite", "--firmware", project / "main")
+    assert oplint("check", *arguments, "-t", "esp32s3").stderr == ""
+    (project / "dependencies.lock").write_text(LOCK)
+    assert "other library versions" in oplint("check", *arguments, "-t", "esp32s3").stderr
+    assert oplint("check", *arguments, "-t", "esp32s3@1.3.3.1", "--esp-nn", "1.1.2").stderr == ""
+    (result,) = results(oplint, *arguments)
+    assert (result["target"], result["release"]) == ("esp32s3", "1.3.3.1")

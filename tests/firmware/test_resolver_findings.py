@@ -165,3 +165,66 @@ def test_table_of_models_and_sizes():
 def test_function_that_nothing_calls_is_not_the_firmware():
     old = program(resolver(1, "resolver.AddRelu();"), size="8").replace("setup", "old_setup")
     assert check(old + program(resolver(2, BOTH))) == []
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [
+        "bool ok = resolver.AddSoftmax() == kTfLiteOk && resolver.Add@() == kTfLiteOk;",
+        'if (resolver.AddSoftmax() != kTfLiteOk || resolver.Add@() != kTfLiteOk) puts("failed");',
+        "auto status = resolver.AddSoftmax(); if (status == kTfLiteOk) status = resolver.Add@();",
+        "do { if (resolver.AddSoftmax() != kTfLiteOk) break; resolver.Add@(); } while (0);",
+    ],
+)
+def test_failed_duplicate_keeps_the_next_call_from_running(gate):
+    calls = gate.replace("@", "FullyConnected")
+    assert check(program(resolver(2, calls))) == []
+    assert summary(check(program(resolver(2, f"resolver.AddSoftmax(); {calls}")))) == ["resolver-setup-fails SOFTMAX"]
+
+
+@pytest.mark.parametrize(
+    "repeat",
+    [
+        "do { if (resolver.AddSoftmax() != kTfLiteOk) break; } while (0);",
+        'if (resolver.AddSoftmax() == kTfLiteOk) puts("added");',
+    ],
+)
+def test_failed_duplicate_that_skips_no_setup_is_harmless(repeat):
+    assert summary(check(program(resolver(2, BOTH + repeat)))) == ["resolver-duplicate-op SOFTMAX"]
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        "bool ok = resolver.AddFullyConnected() == kTfLiteOk ||\nresolver.AddSoftmax() == kTfLiteOk;",
+        "if (resolver.AddFullyConnected())\nresolver.AddSoftmax();",
+    ],
+)
+def test_call_that_never_runs_is_pointed_at_and_not_asked_for_again(calls):
+    (finding,) = check(program(resolver(2, calls)))
+    assert (finding.code, finding.op, finding.cause, finding.line) == ("resolver-missing-op", "SOFTMAX", "never-run", 5)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "expected"),
+    [
+        ("tflite::MicroMutableOpResolver<2> resolver;", ["resolver-lifetime"]),
+        ("static tflite::MicroMutableOpResolver<2> resolver;", []),
+        ("auto& resolver = *new tflite::MicroMutableOpResolver<2>();", []),
+        ("static auto resolver = make();", []),
+        ("tflite::MicroMutableOpResolver<2> local; kept = local; auto& resolver = kept;", []),
+    ],
+)
+def test_resolver_must_outlive_invoke(declaration, expected):
+    source = f"""
+        tflite::MicroInterpreter* interpreter;
+        tflite::MicroMutableOpResolver<2> kept;
+        auto make() {{ tflite::MicroMutableOpResolver<2> made; return made; }}
+        void setup() {{
+          {declaration} {BOTH}
+          interpreter = new tflite::MicroInterpreter(model, resolver, arena, 20000);
+          interpreter->AllocateTensors();
+          interpreter->Invoke();
+        }}"""
+    assert check(source) == []
+    assert [each.cause for each in check(source + "void loop() { interpreter->Invoke(); }")] == expected

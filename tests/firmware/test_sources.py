@@ -34,6 +34,9 @@ def test_encodings_line_endings_and_odd_names(encoding):
         {"libraries/ML/library.properties": "", "libraries/ML/examples/demo/demo.ino": BAD},
         {"main/main copy.cc": BAD, "main/CMakeLists.txt": 'idf_component_register(SRCS "main.cc") # "main copy.cc"'},
         {"main/old.h": BAD},
+        {"platformio.ini": "", "test/test_model/test.cpp": BAD},
+        {"lib/ML/src/tensorflow/lite/micro/a.h": "", "lib/ML/examples/demo/demo.ino": BAD},
+        {"lib/TensorFlowLite_ESP32/examples/demo/demo.ino": BAD},
     ],
 )
 def test_code_that_is_not_built_is_skipped(files):

@@ -84,7 +84,13 @@ class Planner:
         self, settings: Settings, project: "Project | None"
     ) -> tuple[tuple[Target, ...], Settings]:
         catalog = self._catalog(settings.rules)
-        if project:
+        around = None if project else next(filter(None, map(_enclosing_project, settings.firmware)), None)
+        if around and (settings.targets or catalog.user_ids()):
+            from oplint.run.project import ProjectDefaults
+
+            chosen = settings._replace(targets=settings.targets or tuple(catalog.user_ids()))
+            self.warnings |= dict.fromkeys(ProjectDefaults(around, catalog).unheeded(chosen))
+        elif project := project or around:
             from oplint.run.project import ProjectDefaults
 
             defaults = ProjectDefaults(project, catalog)
@@ -96,6 +102,12 @@ class Planner:
             raise OplintError("no target. Name one with -t, as in `-t esp32s3`; `oplint targets` lists them.")
         known_esp_nn(settings.esp_nn)
         return targets, settings
+
+
+def _enclosing_project(path: str) -> "Project | None":
+    from oplint.tflm.project import enclosing_project
+
+    return enclosing_project(path)
 
 
 def detect_project(path: str) -> "Project | None":

@@ -3,7 +3,7 @@
 from oplint.errors import OplintError
 from oplint.run.settings import Settings
 from oplint.tables import Catalog, Target
-from oplint.tflm.arena import ANSI_ESP_NN, has_arena, nearest_esp_nn
+from oplint.tflm.arena import ANSI_ESP_NN, has_arena, known_esp_nn, nearest_esp_nn
 from oplint.tflm.project import Detected, Project
 from oplint.wording import series
 
@@ -37,6 +37,18 @@ class ProjectDefaults:
             self._facts.append("its source as the firmware")
             settings = settings._replace(firmware=project.firmware, firmware_detected=True)
         return settings
+
+    def unheeded(self, settings: Settings) -> list[str]:
+        """A warning if the project, which was not named, pins versions other than those that `settings` check."""
+        pinned = self.fill(settings)
+        releases = [[each.release for each in self._catalog.targets(one.targets)] for one in (settings, pinned)]
+        if releases[0] == releases[1] and known_esp_nn(settings.esp_nn) == known_esp_nn(pinned.esp_nn):
+            return []
+        folder = self._project.folder
+        return [
+            "the firmware's project is built with other library versions than were checked; "
+            f"to check with its own, give `--firmware {folder}`"
+        ]
 
     def _note(self, what: str, found: Detected) -> None:
         name = (

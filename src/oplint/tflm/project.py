@@ -11,6 +11,7 @@ from oplint.wording import printable
 
 _RUNTIME, _KERNELS = "esp-tflite-micro", "esp-nn"
 _VERSION = re.compile(r"v?(\d+(?:\.\d+){1,3}(?:~\d+)?)(?:[-+][\w.]+)?", re.ASCII)
+_MAIN = "main"
 _MAX_YAML_BYTES = 2**20
 
 
@@ -46,6 +47,15 @@ def detect_project(folder: str | Path) -> Project | None:
     plain = config is not None and config.options.get("CONFIG_NN_ANSI_C") == "y"
     remarks = tuple(_remarks(config)) if config else ()
     return Project(str(folder), (str(folder),), chip, release, esp_nn, plain, remarks, tuple(warnings))
+
+
+def enclosing_project(path: str) -> Project | None:
+    """The project whose `main` component is, or holds, `path`."""
+    main = next((each for each in (Path(path), *Path(path).parents) if each.name == _MAIN), None)
+    try:
+        return detect_project(main.parent) if main else None
+    except OplintError:
+        return None  # the user did not ask for these files to be read
 
 
 def _version(folder: Path, lock: dict[str, Any], component: str, warnings: list[str]) -> Detected | None:

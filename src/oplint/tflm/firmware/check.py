@@ -39,7 +39,7 @@ def check_firmware(
         doubts += (each for build in firmware.builds for each in build.doubts)
         fix = "Give --firmware the file or folder that creates the op resolver and the MicroInterpreter."
         start = Location(firmware.paths[0], 0)
-        doubts = doubts[:1] or [Doubt("not-found", f"no op resolver is in {series(firmware.paths)}", start, fix)]
+        doubts = doubts[:1] or [Doubt("not-found", "no op resolver is in the files", start, fix)]
     outcomes = [_Outcome(check.findings(), _describe(check.build.conditions)) for check in checks]
     return _unique([*_agreed(outcomes, _undefined(firmware)), *(undetermined(each, _NOT_FOLLOWED) for each in doubts)])
 
@@ -69,8 +69,11 @@ class _BuildCheck:
         by_site: dict[Location, list[_Outcome]] = {}
         for setup in setups:
             by_site.setdefault(setup.at, []).append(_Outcome(list(self._check(setup)), _describe(setup.conditions)))
-        sites = [_Outcome(_agreed(each), (f"the interpreter at {at} runs it",)) for at, each in by_site.items()]
-        found = [each for site in sites for each in site.findings] if certain else _agreed(sites)
+        site = (
+            "the interpreter at {} runs it" if any(each.memory for each in setups) else "the resolver at {} serves it"
+        )
+        sites = [_Outcome(_agreed(each), (site.format(at),)) for at, each in by_site.items()]
+        found = [each for outcome in sites for each in outcome.findings] if certain else _agreed(sites)
         general = (each for each in self.build.doubts if not each.cause.startswith("stray:"))
         return [*found, *(undetermined(each, _NOT_FOLLOWED) for each in general)]
 
@@ -83,11 +86,14 @@ class _BuildCheck:
             used = self._used_by_models(resolver)
             yield from ResolverCheck(resolver, self._nodes, used, self._target, self._lines, strays).findings()
         handles = self._nodes.get(("VAR_HANDLE", False), [])
+        handed_over = isinstance(resolver, ResolverSetup) and resolver.doubt is not None
         if memory:
-            yield from arena_findings(memory, self._arena, self._target, self._lines) if self._arena else ()
+            foreign = isinstance(resolver, ResolverSetup) and resolver.is_of_another_library
+            yield from arena_findings(memory, self._arena, self._target, self._lines, foreign) if self._arena else ()
             yield from variable_findings(memory, setup.at, handles, self._lines)
+        elif setup.named_arena and self._arena and not (handles or handed_over):
+            yield from arena_findings(setup.named_arena, self._arena, self._target, self._lines)
         elif self._arena or handles:
-            handed_over = isinstance(resolver, ResolverSetup) and resolver.doubt is not None
             message = "The files create no MicroInterpreter, so only the resolver was checked, and not the arena."
             fix = "Give --firmware the file that creates the interpreter as well."
             code = "undetermined" if handed_over or handles else "caveat"

@@ -53,9 +53,12 @@ class Parsed:
     def token(self, node: Node) -> Token:
         return self.tokens[bisect_right(self._offsets, node.start_byte) - 1] if self.tokens else Token("", NOWHERE)
 
+    def bounds(self, node: Node) -> tuple[int, int]:
+        """The positions of its first token, and of the one after its last."""
+        return max(bisect_right(self._offsets, node.start_byte) - 1, 0), bisect_right(self._offsets, node.end_byte - 1)
+
     def span(self, node: Node) -> list[Token]:
-        first = max(bisect_right(self._offsets, node.start_byte) - 1, 0)
-        return self.tokens[first : bisect_right(self._offsets, node.end_byte - 1)]
+        return self.tokens[slice(*self.bounds(node))]
 
     def text(self, node: Node | None) -> str:
         if node is None:

@@ -9,6 +9,7 @@ from oplint.wording import printable
 
 _DEFINE = re.compile(r"(#\s*define\s+\w+\s+)[^/\\]*?(?=\s*(?:/[/*]|$))")
 _CONSTANT = re.compile(r"^([^=(;]*\w\s*=\s*)(?![^;]*(?:\bnew\b|alloc|Interpreter|\{))[^=;}]+(?=;)")
+_BRACED = re.compile(r"^([\w\s:]*\bconst\w*\s[\w\s:]*\{\s*)[^{},;]*[^{},;\s](?=\s*\};$)")
 
 
 def rewritten(line: str, old: int, new: str) -> str | None:
@@ -19,7 +20,7 @@ def rewritten(line: str, old: int, new: str) -> str | None:
     code = re.split(r"/[/*]", line, maxsplit=1)[0].rstrip()
     if "Resolver" in code and literal.search(code):
         return literal.sub(new, code)
-    for pattern in (_DEFINE, _CONSTANT):
+    for pattern in (_DEFINE, _CONSTANT, _BRACED):
         if pattern.search(code) and "<" not in code.replace("<<", ""):
             return pattern.sub(lambda match: match[1] + (f"({new})" if "#" in match[1] and " " in new else new), code)
     if len(literal.findall(code)) == 1:

@@ -114,6 +114,8 @@ def assign(machine: Machine, code: Code) -> Value:
         value = machine.unknown(target) if in_loop else combine(symbol, machine.run(target), value, code.at)
     if cell := find_place(machine, target):
         cell.write(value, machine.guards)
+        if isinstance(value, Resolver) and not cell.pointer:
+            machine.on_stack.pop(value, None)  # a copy, which is not told from its original
     else:
         escape(machine, [value], "where it is stored could not be followed", target)
     return value
@@ -167,7 +169,7 @@ def _short_circuit(machine: Machine, code: Code, left: Value) -> Value:
         settles = truth(right) == (not goes_on)
         return Number(not goes_on) if settles else Unknown(at=code.at, names=names_of(left) | names_of(right))
     if decided == goes_on:
-        right = machine.run(code.parts[1])
+        right = machine.run_after_success(code.parts[1], statuses_of(left))
         return combine(code.name, Number(goes_on, names=names_of(left), statuses=statuses_of(left)), right, code.at)
     return Number(decided, code.at, names_of(left), statuses_of(left))
 

@@ -48,6 +48,7 @@ class Frame:
     aliases: dict[str, Code] = field(default_factory=dict)
     returned: list[tuple[Guards, Value]] = field(default_factory=list)
     checked: list[Registration] = field(default_factory=list)  # calls whose failure would have left this function
+    breaking: list[Registration] = field(default_factory=list)  # and those whose failure would have left a loop
     jumped: Guards = frozenset()  # the guards that hold only until the next label
     loops: int = 0
     in_body: bool = False  # damaged code can put a statement in an initialiser, where it has nothing to leave
@@ -64,6 +65,8 @@ class Machine:
         self.instances: list[Instance] = []
         self.resolvers: list[Resolver] = []
         self.interpreters: list[Interpreter] = []
+        self.named_arenas: list[Cell] = []  # variables that are named like an arena or its size
+        self.on_stack: dict[Resolver, Frame] = {}  # resolvers that end with a function's call
         self.doubts: list[Doubt] = []
         self.strays: list[Doubt] = []  # Add calls on something that could not be identified
         self.undefined_calls: list[Code] = []  # of functions that the project declares and the files do not define
@@ -101,7 +104,7 @@ class Machine:
         """Note a step of the setup. Every checked call so far would, by failing, have prevented it."""
         self.events += 1
         for frame in self.stack:
-            stop_setup(frame.checked)
+            stop_setup([*frame.checked, *frame.breaking])
             if frame.function:
                 self.names.add(frame.function.name)
         return Moment(self.events, self.guards, self.root)
@@ -131,6 +134,24 @@ class Machine:
             yield
         finally:
             blocks.pop()
+
+    @contextmanager
+    def breakable(self) -> Iterator[None]:
+        """A loop or a switch."""
+        breaking = self.frame.breaking
+        before = len(breaking)
+        try:
+            with self.block():
+                yield
+        finally:
+            del breaking[before:]
+
+    def run_after_success(self, code: Code, statuses: tuple[Registration, ...]) -> Value:
+        """Run code that a failure of any of these calls would have skipped."""
+        events, value = self.events, self.run(code)
+        if self.events > events:
+            stop_setup(statuses)
+        return value
 
     def beside(self, definition: Definition) -> Frame:
         """A frame in which a global definition's own names mean what they do there."""

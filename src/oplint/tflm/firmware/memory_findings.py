@@ -16,8 +16,9 @@ _SLACK: int = API["arena_alignment"] - 1  # the runtime rounds the arena's start
 
 
 def arena_findings(
-    memory: MemorySetup, arena: Arena, target: Target, lines: Mapping[Location, str]
+    memory: MemorySetup, arena: Arena, target: Target, lines: Mapping[Location, str], other_library: bool = False
 ) -> Iterator[Finding]:
+    """With `other_library`, the firmware's kernels may not ask for the scratch that the target's do."""
     size, buffer = memory.size, memory.buffer
     needed = arena.minimum + (memory.overhead_bytes or 0)
     enough = f"{-(-(needed + _SLACK) // _KIB)} * {_KIB}"
@@ -29,7 +30,11 @@ def arena_findings(
         return
     sizes = [size, *([buffer] if buffer and buffer.at != size.at and buffer.value < needed + _SLACK else [])]
     enlarge = "\n".join(change(lines, each, enough, "the arena's size") for each in sizes)
-    if size.value < arena.minimum:
+    if other_library and arena.minimum - arena.scratch <= size.value < arena.minimum:
+        reason = f"its {size.value:,} bytes leave no room for the scratch of {target.label}'s kernels"
+        doubt = Doubt("arena-library", f"{reason}, which its own library may not need", size.at, enlarge)
+        yield undetermined(doubt, "Cannot tell whether the arena is large enough")
+    elif size.value < arena.minimum:
         message = (
             f"The firmware's arena is {size.value:,} bytes. On {target.header.title or target.id} "
             f"this model needs {arena.minimum:,}, so AllocateTensors() fails."

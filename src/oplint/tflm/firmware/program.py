@@ -8,8 +8,9 @@ from functools import cached_property
 from tree_sitter import Node
 
 from oplint.tflm.firmware.code import NOTHING, Code, Parsed
+from oplint.tflm.firmware.excerpts import with_excerpt_wrapped
 from oplint.tflm.firmware.knowledge import REGISTRATION, RUNTIME_WORDS
-from oplint.tflm.firmware.records import Location
+from oplint.tflm.firmware.records import Call, Location
 from oplint.tflm.firmware.sources import closeness
 from oplint.tflm.firmware.syntax import Syntax
 from oplint.tflm.firmware.tokens import Token
@@ -41,6 +42,16 @@ class Definition:
         return frozenset(token.text for token in tokens if token.text.isidentifier())
 
     @cached_property
+    def add_calls(self) -> list[Call]:
+        """The calls of the form `name.AddX` that are written in it, whether or not they run."""
+        tokens = self.syntax.parsed.span(self.node)
+        return [
+            Call(method.text, None, method.at, owner.text + access.text)
+            for owner, access, method in zip(tokens, tokens[1:], tokens[2:], strict=False)
+            if access.text in (".", "->") and REGISTRATION.fullmatch(method.text)
+        ]
+
+    @cached_property
     def body(self) -> Code:
         return self.syntax.field(self.node, "body")
 
@@ -61,7 +72,7 @@ class Unit:
 
     def __init__(self, file: str, tokens: Sequence[Token]) -> None:
         self.file = file
-        self.parsed = Parsed(tokens)
+        self.parsed = with_excerpt_wrapped(Parsed(tokens))
         self.broken: list[Location] = []  # where the parser lost its way in code that matters
         self._syntax = Syntax(self.parsed)
         self.definitions = list(self._collect(self.parsed.root.named_children, (), (), in_class=False))

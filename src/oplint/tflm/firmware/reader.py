@@ -40,7 +40,7 @@ def read(paths: Sequence[str], target: "Target") -> Firmware:
 
 def _editable(build: Build) -> Iterator[Location]:
     for setup in build.setups:
-        sizes: list[object] = list(setup.memory or ())
+        sizes: list[object] = list(setup.memory or setup.named_arena or ())
         if isinstance(setup.resolver, ResolverSetup):
             sizes.append(setup.resolver.capacity)
             yield from setup.resolver.repeats
@@ -111,6 +111,10 @@ class _Reader:
         doubts = [*machine.doubts, *(each._replace(cause=f"stray:{each.cause}") for each in machine.strays)]
         if not machine.interpreters:
             doubts += _interpreter_not_followed(machine)
+        if not setups:
+            fix = "Give --firmware the files that fill it and create the interpreter as well."
+            reason = "no Add call on this resolver is in the files"
+            doubts += (Doubt("resolver-calls", reason, each.at, fix) for each in machine.resolvers[:1])
         conditions = tuple((key if key[0] == "(" else f"{key} is defined", at) for key, at in assumed.items())
         conditionals = [each for run in runs for each in run.conditionals]
         return Build(tuple(setups), tuple(dict.fromkeys(doubts)), conditions), _open_conditions(

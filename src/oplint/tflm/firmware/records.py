@@ -50,6 +50,13 @@ class ResolverSetup(NamedTuple):
     doubt: Doubt | None = None  # why there may be more calls than these
     capacity_doubt: Doubt | None = None
     repeats: tuple[Location, ...] = ()  # other lines that spell out the capacity
+    unreached: tuple[Call, ...] = ()  # written beside the others, and never run
+    generated: str | None = None  # the header from `oplint resolver` that fills it
+    stale_run: Location | None = None  # an Invoke() after the resolver has ended
+
+    @property
+    def is_of_another_library(self) -> bool:
+        return self.all_ops or any(call.method == "AddBuiltin" for call in self.calls)
 
 
 class MemorySetup(NamedTuple):
@@ -71,6 +78,7 @@ class Setup(NamedTuple):
     model_file: str | None = None  # where that array is defined
     conditions: tuple[tuple[str, Location], ...] = ()  # the run-time conditions that this setup depends on
     dormant: bool = False  # no entry point reaches it
+    named_arena: MemorySetup | None = None  # without an interpreter, the one arena that is known by its name
 
 
 class Build(NamedTuple):

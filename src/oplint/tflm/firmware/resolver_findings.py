@@ -1,6 +1,6 @@
 """What is wrong with a resolver, for one model."""
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 
 from oplint.findings import Finding, refs
@@ -51,6 +51,12 @@ class ResolverCheck:
         yield from self._lacking_methods()
         yield from self._duplicates()
         yield from self._unused()
+        if resolver.stale_run:
+            message = (
+                f"The resolver ends when its function returns, and Invoke() at {resolver.stale_run} uses it later. "
+                "That crashes once the stack has been reused."
+            )
+            yield finding("caveat", None, "resolver-lifetime", message, "Declare the resolver static.", resolver.at)
         old = next((call for call in resolver.calls if call.method == "AddBuiltin"), None)
         if old:
             reason = f"{self._target.label} has no public AddBuiltin, so this firmware is built with an older library"
@@ -76,21 +82,40 @@ class ResolverCheck:
             ops = series([op for op, _ in self._absent])
             yield undetermined(self._doubt, f"Cannot tell whether the resolver registers {ops}")
         elif self._absent:
-            last = next((call for call in reversed(resolver.calls) if not call.implied and not call.late), None)
-            where = f"beside the call at {last.at}" if last else f"after {resolver.at}"
-            calls = (f"    {printable(resolver.receiver)}{self._calls[key]};" for key in self._absent)
-            fix = "\n".join(filter(None, [f"Add {where}:", *calls, self._capacity_edit()]))
-            message = "Not registered in the firmware's resolver, so AllocateTensors() fails."
-            for key in self._absent:
-                yield self._about("resolver-missing-op", key, "not-registered", message, fix, resolver.at)
+            unreached = {f"{call.method}()": call for call in resolver.unreached}
+            dead = {key: unreached[self._calls[key]] for key in self._absent if self._calls[key] in unreached}
+            yield from self._not_written([key for key in self._absent if key not in dead])
+            yield from self._never_run(dead)
         for key, call in self._unregistered(self._registry.skipped):
             message = "Not registered, because its call comes after && and never runs."
-            fix = f"Make each call in the chain at {call.skipped_by} a statement of its own."
+            fix = "Make each call in the chain a statement of its own."
             yield self._about("resolver-missing-op", key, "chained", message, fix, call.skipped_by or call.at)
         for key, call in self._unregistered(self._registry.late):
             message = "Registered only after AllocateTensors(), which has failed by then."
             fix = f"Move {_written(call)} above the call of AllocateTensors()."
             yield self._about("resolver-missing-op", key, "too-late", message, fix, call.at)
+
+    def _not_written(self, keys: Sequence[OpKey]) -> Iterator[Finding]:
+        resolver = self._resolver
+        last = next((call for call in reversed(resolver.calls) if not call.implied and not call.late), None)
+        where = f"beside the call at {last.at}" if last else f"after {resolver.at}"
+        calls = (f"    {printable(resolver.receiver)}{self._calls[key]};" for key in keys)
+        steps = [f"Add {where}:", *calls, self._capacity_edit()]
+        if resolver.generated:
+            command = f"oplint resolver MODEL... -t {self._target.label} --style header -o {resolver.generated}"
+            steps[:1] = ["Generate the header again, from all of its models:", f"    {command}", f"Or add {where}:"]
+        message = "Not registered in the firmware's resolver, so AllocateTensors() fails."
+        fix = "\n".join(filter(None, steps))
+        for key in keys:
+            yield self._about("resolver-missing-op", key, "not-registered", message, fix, resolver.at)
+
+    def _never_run(self, calls: Mapping[OpKey, Call]) -> Iterator[Finding]:
+        message = "Not registered, because a condition keeps its call from running."
+        advice = "Let these calls run. One that succeeds returns 0, so test for failure with `!= kTfLiteOk`:"
+        listed = (f"    {printable(_written(call))};  // line {call.at.line}" for call in calls.values())
+        fix = "\n".join(filter(None, [advice, *listed, self._capacity_edit()]))
+        for key, call in calls.items():
+            yield self._about("resolver-missing-op", key, "never-run", message, fix, call.at)
 
     def _unregistered(self, calls: Mapping[OpKey, Call]) -> list[tuple[OpKey, Call]]:
         return [(key, call) for key, call in calls.items() if key in self._nodes and key not in self._registry.held]

@@ -69,6 +69,8 @@ def new_interpreter(machine: Machine, kind: str, arguments: Sequence[Value], at:
     variables = rest[0] if rest else None
     interpreter = Interpreter(at, machine.event(), model, resolver, allocator, variables, kind.startswith("Recording"))
     machine.interpreters.append(interpreter)
+    if isinstance(resolver, Resolver) and machine.on_stack.get(resolver) not in machine.stack:
+        machine.on_stack.pop(resolver, None)  # it was returned by value
     for each in (model, resolver, allocator, variables or UNKNOWN):
         _note_names(machine, each, at)
     return interpreter
@@ -115,6 +117,10 @@ def call_function(machine: Machine, callee: Code, arguments: Sequence[Value]) ->
 def call_method(machine: Machine, owner: Value, callee: Code, arguments: Sequence[Value]) -> Value | None:
     if isinstance(owner, Interpreter) and callee.name == "AllocateTensors":
         owner.allocations.append(machine.event())
+    elif isinstance(owner, Interpreter) and callee.name == "Invoke":
+        home = machine.on_stack.get(owner.resolver) if isinstance(owner.resolver, Resolver) else None
+        if home and home not in machine.stack:
+            owner.stale_runs.append(machine.place(callee.at))
     elif isinstance(owner, Buffer) and callee.name in ("data", "size"):
         return owner if callee.name == "data" else owner.size
     elif isinstance(owner, Resolver) and callee.name.startswith(("Add", "add")):

@@ -28,9 +28,11 @@ from oplint.tflm.firmware.values import (
     Variables,
     exclusive,
     is_zero,
+    names_of,
     options_of,
 )
 from oplint.tflm.firmware.walk import is_entry
+from oplint.tflm.resolver import GENERATED_MARK
 
 _MAX_OUTCOMES = 512
 _ALIGNED = re.compile(r"align\w*+\s*+(?!\(\s*[1248]\s*\))", re.IGNORECASE)
@@ -39,12 +41,30 @@ _MORE_FILES = "Give --firmware the files with that code as well."
 
 def read_setups(machine: Machine, sources: Sources) -> list[Setup]:
     setups = [each for interpreter in machine.interpreters for each in _Reader(machine, sources, interpreter).setups()]
+    arena = _named_arena(machine, sources) if not setups and len(machine.resolvers) == 1 else None
     for resolver in machine.resolvers if not setups else ():
         start = resolver.registrations[0].when if resolver.registrations else Moment(0, frozenset(), None)
         missing = Interpreter(resolver.at, start, UNKNOWN, resolver, UNKNOWN, None, recording=False)
         if resolver.registrations or resolver.all_ops:
-            setups += (each._replace(memory=None) for each in _Reader(machine, sources, missing).setups())
+            found = _Reader(machine, sources, missing).setups()
+            setups += (each._replace(memory=None, named_arena=arena) for each in found)
     return list(dict.fromkeys(setups))
+
+
+def _named_arena(machine: Machine, sources: Sources) -> MemorySetup | None:
+    """The one buffer that is named like an arena, or else the one size."""
+    values = [cell.read(frozenset()) or UNKNOWN for cell in machine.named_arenas]
+    machine.names.update(cell.declared.name for cell in machine.named_arenas if cell.declared)
+    buffers = [each for each in values if isinstance(each, Buffer)]
+    sizes = [each.size for each in buffers] or [each for each in values if not is_zero(each)]
+    machine.names.update(*map(names_of, sizes))
+    if len(sizes) != 1 or not isinstance(size := sizes[0], Number):
+        return None
+    return MemorySetup(Size(int(size.value), size.at), aligned=all(_is_aligned(each, sources) for each in buffers))
+
+
+def _is_aligned(buffer: Buffer, sources: Sources) -> bool:
+    return buffer.aligned or bool(_ALIGNED.search(sources.line(buffer.at)))
 
 
 class _Reader:
@@ -132,6 +152,10 @@ class _Reader:
                 calls.setdefault((registration.site, call.op), call)
         capacity = self._size(resolver.capacity, "the capacity", "capacity") if resolver.capacity else None
         own = [call.receiver for call in calls.values() if not call.implied]
+        files = dict.fromkeys(call.at.file for call in calls.values())
+        generated = (file for file in files if self._sources.line(Location(file, 1)).startswith(GENERATED_MARK))
+        # A function that fills its parameter to the brim leaves its unseen caller nothing to add.
+        is_full = isinstance(capacity, Size) and 0 < capacity.value <= len({call[:2] for call in calls.values()})
         return ResolverSetup(
             resolver.name,
             resolver.at,
@@ -139,10 +163,22 @@ class _Reader:
             capacity if isinstance(capacity, Size) else None,
             tuple(calls.values()),
             resolver.all_ops,
-            self._unseen_calls(resolver),
+            None if is_full and resolver.name in self._machine.from_outside else self._unseen_calls(resolver),
             capacity._replace(at=resolver.at) if isinstance(capacity, Doubt) else None,
             self._repeats(resolver, capacity) if isinstance(capacity, Size) else (),
+            self._unreached(resolver),
+            next(generated, None),
+            next(iter(self._interpreter.stale_runs), None),
         )
+
+    def _unreached(self, resolver: Resolver) -> tuple[Call, ...]:
+        walked = {(each.call.method, each.call.at) for one in self._machine.resolvers for each in one.registrations}
+        own = {(each.call.receiver, each.call.at) for each in resolver.registrations}
+        found: list[Call] = []
+        for function in self._machine.runs:
+            receivers = {call.receiver for call in function.add_calls if (call.receiver, call.at) in own}
+            found += (call for call in function.add_calls if call.receiver in receivers)
+        return tuple(call for call in found if (call.method, call.at) not in walked)
 
     def _is_late(self, when: Moment) -> bool:
         return any(
@@ -190,7 +226,7 @@ class _Reader:
         memory = MemorySetup(self._size(allocator.size, "the arena's size", "arena-size"), variables=variables)
         if isinstance(buffer := self._pick(allocator.buffer), Buffer):
             size = self._size(buffer.size, "", "")
-            aligned = buffer.aligned or bool(_ALIGNED.search(self._sources.line(buffer.at)))
+            aligned = _is_aligned(buffer, self._sources)
             memory = memory._replace(buffer=size if isinstance(size, Size) else None, aligned=aligned)
         if len(allocator.users) > 1:
             return memory._replace(overhead=Doubt("arena-shared", "other interpreters share it", interpreter.at))

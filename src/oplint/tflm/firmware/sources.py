@@ -141,8 +141,11 @@ def _skipped_folders(folder: Path, is_root: bool) -> set[str]:
     holds_runtime = (folder / "tensorflow" / "lite").is_dir()
     if holds_runtime:
         skipped.update(RULES["runtime_folders"])
-    if not is_root and (holds_runtime or any((folder / name).is_file() for name in RULES["library_manifests"])):
+    is_library = holds_runtime or (folder / "src" / "tensorflow" / "lite").is_dir()
+    if not is_root and (is_library or any((folder / name).is_file() for name in RULES["library_manifests"])):
         skipped.update(RULES["sample_folders"])
+    if (folder / "platformio.ini").is_file():
+        skipped.update(RULES["platformio_test_folders"])
     return skipped
 
 

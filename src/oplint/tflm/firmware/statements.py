@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from oplint.tflm.firmware.code import NOTHING, Code
 from oplint.tflm.firmware.expressions import two_way
-from oplint.tflm.firmware.knowledge import API, RULES, RUNTIME_WORDS
+from oplint.tflm.firmware.knowledge import API, ARENA_NAME, RULES, RUNTIME_WORDS
 from oplint.tflm.firmware.machine import Break, Leave, Machine, stop_setup
 from oplint.tflm.firmware.objects import find_cell, new_cell
 from oplint.tflm.firmware.records import Doubt, Location
 from oplint.tflm.firmware.runtime_api import escape
-from oplint.tflm.firmware.values import UNKNOWN, Branch, Number, Value, names_of, statuses_of, truth
+from oplint.tflm.firmware.values import UNKNOWN, Branch, Number, Resolver, Value, names_of, statuses_of, truth
 
 _ERROR_LABEL = re.compile("err|fail|clean|abort", re.IGNORECASE)
 _MAY_REGISTER = re.compile(RULES["preprocessor"]["may_register"])
@@ -49,7 +49,15 @@ def declare(machine: Machine, code: Code) -> Value:
             machine.statics[key] = cell
     machine.frame.blocks[-1][code.name] = cell
     machine.locals.add(code.name)
-    return cell.read(machine.guards) or UNKNOWN
+    if ARENA_NAME.fullmatch(code.name):
+        machine.named_arenas.append(cell)
+    value = cell.read(machine.guards) or UNKNOWN
+    if isinstance(value, Resolver) and not (cell.pointer or "reference" in code.marks):
+        if "static" not in code.marks and code.parts[1] is NOTHING:
+            machine.on_stack[value] = machine.frame
+        else:
+            machine.on_stack.pop(value, None)  # a copy, which is not told from its original
+    return value
 
 
 def alias(machine: Machine, code: Code) -> Value:
@@ -66,7 +74,7 @@ def conditional(machine: Machine, code: Code) -> Value:
         if decided is None:
             _walk_arms(machine, two_way(f"`{code.name}`", code), [[part] for part in code.parts[1:]])
         else:
-            machine.run(code.parts[1 if decided else 2])
+            machine.run_after_success(code.parts[1 if decided else 2], statuses_of(condition))
     return UNKNOWN
 
 
@@ -89,6 +97,8 @@ def _note_checks(machine: Machine, condition: Value, on_failure: Sequence[Code])
             stop_setup(statuses)
         elif each.kind == "return":
             machine.frame.checked += statuses
+        elif each.kind == "break":
+            machine.frame.breaking += statuses
 
 
 def _within(codes: Sequence[Code]) -> Iterator[Code]:
@@ -134,7 +144,7 @@ def label(machine: Machine, code: Code) -> Value:
 def loop(machine: Machine, code: Code) -> Value:
     """Walks the body once, with the counter unknown."""
     condition, update, body = code.parts
-    with machine.block():
+    with machine.breakable():
         entered = truth(machine.run(condition)) if condition is not NOTHING else True
         repeats = code.name != "once"
         machine.frame.loops += repeats
@@ -157,7 +167,7 @@ def switch(machine: Machine, code: Code) -> Value:
     labels = [machine.run(case.parts[0]) for case in cases]
     default = next((arm for arm, case in zip(arms, cases, strict=True) if case.parts[0] is NOTHING), None)
     numbered = {label.value: arm for label, arm in zip(labels, arms, strict=True) if isinstance(label, Number)}
-    with machine.block():
+    with machine.breakable():
         if isinstance(subject, Number) and len(numbered) + (default is not None) == len(cases):
             _note_influence(machine, subject, cases)
             with suppress(Break):

@@ -143,6 +143,7 @@ class Interpreter(Value):
     variables: Value | None
     recording: bool
     allocations: list[Moment] = field(default_factory=list)
+    stale_runs: list[Location] = field(default_factory=list)  # calls of Invoke() after its resolver has ended
 
 
 UNKNOWN = Unknown()

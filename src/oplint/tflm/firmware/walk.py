@@ -5,7 +5,7 @@ from collections.abc import Callable
 from oplint.tflm.firmware import calls, expressions, objects, statements
 from oplint.tflm.firmware.calling import invoke
 from oplint.tflm.firmware.code import Code
-from oplint.tflm.firmware.knowledge import RULES
+from oplint.tflm.firmware.knowledge import ARENA_NAME, RULES
 from oplint.tflm.firmware.machine import Machine
 from oplint.tflm.firmware.program import Definition, Program
 from oplint.tflm.firmware.types import Type, resolve_type
@@ -68,6 +68,9 @@ def walk(program: Program) -> Machine:
             if not machine.runs[function]:
                 _start(machine, function)
                 machine.runs[function] += 1
+    if not machine.interpreters:
+        named = (each for each in program.definitions if each.kind == "variable" and ARENA_NAME.fullmatch(each.name))
+        machine.named_arenas += [objects.global_cell(machine, each) for each in named]
     return machine
 
 
