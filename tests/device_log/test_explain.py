@@ -67,6 +67,15 @@ LINES = {
     "AllocateTensors() failed": "load-failed",
     "Invoke failed.": "invoke-failed",
     "Guru Meditation Error: Core  0 panic'ed (Load access fault). Exception was unhandled.": "bad-pointer",
+    "Failed to allocate memory for tensor_info, 1320 bytes required": "arena-record",
+    "All temp buffers must be freed before calling ResetTempAllocations()": "temporary-tensors",
+    "Output index 1 out of range (length is 1)": "tensor-index",
+    "Failed to allocate tensors!": "load-failed",
+    "***ERROR*** A stack overflow in task main has been detected.": "stack-overflow",
+    "Debug exception reason: Stack canary watchpoint triggered (loopTask)": "stack-overflow",
+    "task_wdt: Task watchdog got triggered. The following tasks": "watchdog",
+    "Guru Meditation Error: Core  1 panic'ed (InstrFetchProhibited).": "bad-jump",
+    "Guru Meditation Error: Core  / panic'ed (Cache disabled but cached memory region accessed).": "panic",
     "abort() was called at PC 0x400d1234 on core 1": "abort",
 }
 
@@ -216,3 +225,15 @@ def test_a_log_pasted_from_a_web_page(oplint, samples):
     log = (samples / "lstm_firmware/serial.log").read_text()
     pasted = log.replace(" ", "\u00a0").replace("n't", "n\u2019t")
     assert oplint("explain", "--log", "-", input=pasted).stdout == oplint("explain", "--log", "-", input=log).stdout
+
+
+def test_op_version_says_what_to_do_if_the_op_is_registered():
+    (found,) = explain_log("Didn't find op for builtin opcode 'FULLY_CONNECTED' version '4'", ESP32)
+    assert "resolver.AddFullyConnected();" in found.action
+    assert "update the library" in found.action
+
+
+@pytest.mark.parametrize("first", ["A stack overflow in task main has been detected.", "Task watchdog got triggered."])
+def test_abort_is_not_blamed_on_a_kernel_when_the_log_has_its_cause(first):
+    found = explain_log(f"{first}\nabort() was called at PC 0x1", ESP32)
+    assert [each.is_cause for each in found] == [True, False]

@@ -19,6 +19,7 @@ Fields: TypeAlias = Mapping[str, str]
 
 _NOTHING: Answer = ((), "")
 _OTHER_MODEL = "so the device is running another model. Check that the array was regenerated and rebuilt."
+_ALREADY_REGISTERED = "If the op is registered already, update the library: current releases ignore versions."
 _MOST_NODES = 3
 
 
@@ -27,6 +28,10 @@ class Lookups:
         self._target, self._model = target, model
 
     def find(self, lookup: str, fields: Fields) -> Answer:
+        if lookup == "op-version":
+            details, action = self.find("op", fields)
+            has_kernel = self._target.has_kernel(self._target.entry("tflite", fields["op"]))
+            return details, f"{action}\n{_ALREADY_REGISTERED}" if action and has_kernel else action
         if self._model is None:
             return self._kernel(fields["op"]) if lookup == "op" else _NOTHING
         return _LOOKUPS[lookup](self, self._model, fields)
