@@ -1,7 +1,7 @@
 """The table lists a kernel for exactly the ops that the real runtime has."""
 
 import pytest
-from support.probe import run
+from support.probe import blockers, run
 from support.tflite_builder import BUILTINS, one_op, tensor
 
 from oplint.tables import Catalog
@@ -21,10 +21,21 @@ def test_builtin_kernels():
 
 
 def test_custom_kernels():
-    custom = [entry.op for entry in KERNELS if entry.custom]
+    custom = [entry.op for entry in KERNELS if entry.custom and entry.register]
     assert len(custom) == 17
     assert all(map(is_registered, custom))
     assert not is_registered("ethos-u")
+
+
+def test_a_kernel_that_only_the_wheel_has():
+    def classifier(inputs, outputs):
+        return one_op("BasicClassifier", [tensor() for _ in range(inputs)], [tensor() for _ in range(outputs)])
+
+    assert [each.code for each in blockers(classifier(3, 2))] == ["undetermined"]
+    assert [each.code for each in blockers(classifier(3, 2), "esp32")] == ["custom-op"]
+    for model, refusal in ((classifier(2, 2), "NumInputs"), (classifier(3, 1), "NumOutputs")):
+        assert refusal in run(model, [], 0).log
+        assert [each.cause for each in blockers(model)] == ["operand-count"]
 
 
 @pytest.mark.parametrize(
