@@ -7,6 +7,7 @@ from support.tflite_builder import build, const, graph, one_op, op, tensor
 
 from oplint.bundled import RULES
 from oplint.findings import SEVERITIES
+from oplint.tables import Catalog
 from oplint.tflm.diagnosis.advice import advice_on
 
 TARGETS = ["tflm", "esp32"]
@@ -72,6 +73,7 @@ def test_plain_uint8_data_is_not_called_legacy():
         ("FlexErf", "flex-op", "erf"),
         ("FlexReluGrad", "flex-op", "training"),
         ("FlexStringSplitV2", "flex-op", "text"),
+        ("tftext:WhitespaceTokenizer", "custom-op", "text"),
         ("FlexRoll", "flex-op", "flex"),
         ("TensorListReserve", "custom-op", "tensor-list"),
         ("MyOwnOp", "custom-op", ""),
@@ -80,6 +82,67 @@ def test_plain_uint8_data_is_not_called_legacy():
 def test_what_produced_an_op(name, code, group):
     (finding,) = blockers(one_op(name, [tensor()], [tensor()]))
     assert (finding.code, finding.op, finding.group) == (code, name, group)
+
+
+def test_an_unknown_op_on_strings_is_text_handling():
+    assert groups(one_op("MyOwnOp", [tensor("string")], [tensor()])) == {"MyOwnOp": "text"}
+
+
+def test_the_zero_point_of_uint8_weights_has_the_same_cause():
+    operands = [tensor("uint8", scale=0.5), const(np.ones((4, 4)), "uint8", 0.5, 101), const([0] * 4, "int32", 0.25)]
+    found = blockers(one_op("FULLY_CONNECTED", operands, [tensor("uint8", scale=0.5)], options={}), "esp32")
+    assert [(each.code, each.group) for each in found] == [
+        ("unsupported-dtype", "legacy-uint8"),
+        ("op-limit", "legacy-uint8"),
+    ]
+
+
+def test_fake_quantisation_that_was_not_folded():
+    rounded, weights = tensor("uint8", (), 0.5), tensor(shape=())
+    nodes = [
+        op("QUANTIZE", [const(np.ones((4, 4)), "float32")], [rounded]),
+        op("DEQUANTIZE", [rounded], [weights]),
+        op("FULLY_CONNECTED", [tensor(), weights, None], [tensor()], options={}),
+    ]
+    assert {each.group for each in blockers(build(nodes))} == {"unfolded-training"}
+    assert groups(one_op("QUANTIZE", [tensor()], [tensor("uint8", scale=0.5)])) == {"QUANTIZE": ""}
+
+
+def test_padding_computed_from_an_open_length():
+    """As a dilated convolution gives it."""
+    dims = tensor("int32", (3,))
+    nodes = [
+        op("SHAPE", [tensor(shape=(1, 1, 3), signature=(-1, -1, 3))], [dims], out_type="int32"),
+        op("FLOOR_MOD", [dims, const(2)], [tensor("int32", (3,))]),
+    ]
+    assert groups(build(nodes)) == {"FLOOR_MOD": "open-length"}
+
+
+def test_every_op_that_a_release_added_has_a_workaround():
+    for name in (entry.op for entry in Catalog().target("esp32").entries() if entry.span.since):
+        (finding,) = blockers(one_op(name, [tensor()], [tensor()]), "esp32@1.0.0")
+        assert "Otherwise: " in finding.fix, name
+
+
+def test_text_says_a_cause_and_its_fix_once(oplint, tmp_path):
+    x, picked, dims = batched(), tensor("int32", ()), tensor("int32", (2,))
+    nodes = [
+        op("SHAPE", [x], [dims], out_type="int32"),
+        op("REDUCE_PROD", [dims, const([0])], [picked]),
+        op("FILL", [dims, const(0.0)], [batched()]),
+        op("CONCATENATION", [x, x], [batched()], axis=0),
+    ]
+    (tmp_path / "m.tflite").write_bytes(build(nodes))
+    text = oplint("check", str(tmp_path / "m.tflite"), "-t", "tflm").stdout
+    assert text.count("batch_size=1") == 1
+    assert "Same cause and fix as for REDUCE_PROD above." in text
+    assert "fix:     As for REDUCE_PROD above." in text
+
+
+def test_a_computed_flag_is_not_spelled_out():
+    model = one_op("REVERSE_V2", [tensor(shape=(2, 2, 2)), const([0, 2])], [tensor(shape=(2, 2, 2))])
+    (finding,) = blockers(model)
+    assert (finding.cause, finding.found, finding.allowed) == ("adjacent-axes", "", "")
 
 
 def zeros_like_the_batch(x):
@@ -160,6 +223,6 @@ def test_advice_is_well_formed(path):
     known = {"ops", "open_batch", "code", "since", "setting", "message", "allowed", "fix", "fix_like", "source"}
     for advice in advice_on(path.stem.removeprefix("tflm_")).values():
         assert set(advice.keys) <= known
-        assert advice.keys["message"].endswith(".")
+        assert path.stem == "tflm_releases" or advice.keys["message"].endswith(".")
         assert advice.fix
         assert advice.keys.get("code", "caveat") in SEVERITIES

@@ -41,6 +41,11 @@ def _found(conditions: Iterable[Condition], view: NodeView) -> str:
     return ", ".join(dict.fromkeys(condition.found(view) for condition in conditions))
 
 
+def _is_computed_flag(condition: Condition, view: NodeView) -> bool:
+    fact = condition.fact
+    return fact.name.startswith("calc.") and all(isinstance(reading, bool) for reading in fact.read(view))
+
+
 def _broken(limit: Limit, view: NodeView, entry: Entry) -> Problem:
     failed = [[rule for rule in option if rule.holds(view, if_absent=True) is False] for option in limit.require]
     default = _DEFAULT_MESSAGES.get(limit.effect, "{op} breaks its '{name}' limit.")
@@ -48,13 +53,15 @@ def _broken(limit: Limit, view: NodeView, entry: Entry) -> Problem:
     shown = [rule for option in failed for rule in option] if limit.require else limit.when
     context = f" when {describe(limit.when)}" if limit.when and limit.require and not limit.message else ""
     is_advice = limit.effect in _ADVISORY and bool(limit.message)
+    # "found: x = false, allowed: x = true" adds nothing to a message that says what x means.
+    says_it_all = is_advice or (bool(limit.message) and all(_is_computed_flag(rule, view) for rule in shown))
     return Problem(
         code=limit.effect,
         cause=limit.name,
         message=with_stage(message, limit.stage, limit.effect),
         fix=limit.fix or ("" if is_advice else "Change the layer to stay within the limit, and export again."),
-        found="" if is_advice else _found(shown, view),
-        allowed="" if is_advice else describe_alternatives(failed) + context,
+        found="" if says_it_all else _found(shown, view),
+        allowed="" if says_it_all else describe_alternatives(failed) + context,
         source=limit.source,
         group=limit.group,
     )

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from oplint.findings import Report, Result
+from oplint.findings import Finding, Report, Result
 from oplint.report import common
 from oplint.report.common import Merged
 from oplint.report.terminal import paragraph, plain, print_table
@@ -63,9 +63,11 @@ def _draw_summary(console: Console, result: Result) -> None:
 
 
 def _draw_findings(console: Console, result: Result, verbose: bool) -> None:
+    first_with_fix: dict[str, Merged] = {}
     for merged in common.merge_by_cause(result.findings):
         console.line()
-        _draw_finding(console, merged, verbose)
+        earlier = first_with_fix.setdefault(merged.first.fix, merged)
+        _draw_finding(console, merged, None if earlier is merged else earlier, verbose)
     if verbose and result.ignored:
         console.line()
         for merged in common.merge_by_cause(result.ignored):
@@ -82,14 +84,26 @@ def _heading(merged: Merged) -> Text:
     )
 
 
-def _draw_finding(console: Console, merged: Merged, verbose: bool) -> None:
+def _without_repeats(finding: Finding, earlier: Merged | None) -> tuple[str, str]:
+    """The message and the fix, where `earlier` is a finding that has already printed the same fix."""
+    if earlier is None or not earlier.ops:
+        return finding.message, finding.fix
+    reference = f"{common.op_list(earlier.ops)} above"
+    if finding.group and (finding.group, finding.message) == (earlier.first.group, earlier.first.message):
+        return f"Same cause and fix as for {reference}.", ""
+    has_code = any(is_code for is_code, _ in common.fix_parts(finding.fix))
+    return finding.message, f"As for {reference}." if has_code else finding.fix
+
+
+def _draw_finding(console: Console, merged: Merged, earlier: Merged | None, verbose: bool) -> None:
     first = merged.first
+    message, fix = _without_repeats(first, earlier)
     paragraph(console, _heading(merged), indent=2, hang=4)
-    paragraph(console, plain(first.message), indent=4)
+    paragraph(console, plain(message), indent=4)
     if len(merged.findings) == 1:
         _draw_field(console, "found", first.found)
         _draw_field(console, "allowed", first.allowed)
-    lines = [(is_code, line) for is_code, text in common.fix_parts(first.fix) for line in text.split("\n")]
+    lines = [(is_code, line) for is_code, text in common.fix_parts(fix) for line in text.split("\n")]
     for position, (is_code, line) in enumerate(lines):
         label = "" if position else "fix"
         if is_code:

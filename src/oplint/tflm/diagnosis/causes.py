@@ -1,6 +1,7 @@
 """Puts the errors of many ops down to the one export setting or compiler that caused them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -10,12 +11,26 @@ from oplint.tables import Target
 from oplint.tflm.diagnosis.advice import Advice, advice_on
 
 _NARROW_WEIGHTS = ("int8", "uint8", "int4")
+_UPGRADE = "Upgrade to a release that has the op."
+_WEIGHT_LIMITS = ("symmetric-weights", "uint8-bias-scale")  # a new quantisation replaces the weights that break them
 
 
 def name_causes(model: Model, target: Target, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
     export = _Export(model, target, findings)
     causes = ((finding, export.cause(finding) if finding.severity == "error" else None) for finding in findings)
-    return tuple(advice.reword(finding, target) if advice else finding for finding, advice in causes)
+    return tuple(advice.reword(finding, target) if advice else _with_workaround(finding) for finding, advice in causes)
+
+
+def _with_workaround(finding: Finding) -> Finding:
+    """For a project that cannot move to the release that adds the op."""
+    advice = (
+        _advice_for(finding.op or "", advice_on("releases").values()) if finding.cause == "not-in-release" else None
+    )
+    return replace(finding, fix=f"{finding.fix or _UPGRADE} Otherwise: {advice.fix}") if advice else finding
+
+
+def _advice_for(op: str, choices: Iterable[Advice]) -> Advice | None:
+    return next((each for each in choices if any(fnmatchcase(op, pattern) for pattern in each.keys["ops"])), None)
 
 
 class _Export:
@@ -27,7 +42,7 @@ class _Export:
         self._findings = findings
         open_axes = {axis for tensor in model.graphs[0].inputs for axis in tensor.open_dims}
         self._open_batch = 0 in open_axes
-        self._only_batch_is_open = open_axes == {0}
+        self._open_length = bool(open_axes - {0})
 
     def cause(self, finding: Finding) -> Advice | None:
         nodes = [self._model.graphs[ref.graph].nodes[ref.index] for ref in finding.nodes]
@@ -37,17 +52,32 @@ class _Export:
             return self._producer(nodes[0])
         if self._has_tensor_lists and self._serves_tensor_lists(finding, nodes):
             return advice_on("exports")["beside-tensor-lists"]
-        name = _weight_format(finding, nodes) or self._open_size(finding, nodes)
+        name = _weight_format(finding, nodes) or self._fake_quantisation(nodes) or self._open_size(finding, nodes)
         return advice_on("exports")[name] if name else None
 
     def _producer(self, node: Node) -> Advice | None:
         if self._target.entry(node.vocabulary, node.op):
             return None  # a table's own words come first
-        for advice in advice_on("custom_ops").values():
-            fits_export = self._open_batch or not advice.keys.get("open_batch")
-            if fits_export and any(fnmatchcase(node.op, pattern) for pattern in advice.keys["ops"]):
-                return advice
-        return None
+        choices = advice_on("custom_ops")
+        fitting = (each for each in choices.values() if self._open_batch or not each.keys.get("open_batch"))
+        advice = _advice_for(node.op, fitting)
+        is_vague = advice is None or advice.name == "flex"
+        return choices["text"] if is_vague and _has_dtype(node, "string") else advice
+
+    @cached_property
+    def _round_trips(self) -> set[Tensor | None]:
+        """The tensors in and after each QUANTIZE of float32 values to uint8 that a DEQUANTIZE undoes at once."""
+        rounded = {node.output() for node in self._model.nodes if _rounds_to_uint8(node)}
+        undoing = [node for node in self._model.nodes if node.op == "DEQUANTIZE" and node.input(0) in rounded]
+        return {tensor for node in undoing for tensor in _operands(node)}
+
+    def _fake_quantisation(self, nodes: Sequence[Node]) -> str | None:
+        def is_affected(node: Node) -> bool:
+            """The converter stores no shape for weights that take the round trip."""
+            shapeless = (tensor for tensor in node.inputs if tensor and tensor.rank == 0)
+            return node.output() in self._round_trips or not self._round_trips.isdisjoint(shapeless)
+
+        return "unfolded-training" if all(map(is_affected, nodes)) else None
 
     @cached_property
     def _has_tensor_lists(self) -> bool:
@@ -66,12 +96,14 @@ class _Export:
         is_about_shapes = finding.group == "stored-shape" or finding.cause in ("stored-shape", "subgraph-shapes")
         if (is_about_shapes or finding.cause == "run-time-size") and all(map(self._is_in_growing_loop, nodes)):
             return "growing-loop"
-        if not self._only_batch_is_open:
+        if not (self._open_batch or self._open_length):
             return None
         if all(self._is_sized_from_shapes(node, finding) for node in nodes):
-            return "open-batch-refused"
+            return "open-length" if self._open_length else "open-batch-refused"
         if not is_about_shapes or not all(map(_has_open_operand, nodes)):
             return None
+        if self._open_length:
+            return "open-length"
         if finding.op in ("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"):
             return "open-batch-dilation"
         return "open-batch-wrong" if finding.code == "wrong-result" else "open-batch-refused"
@@ -94,7 +126,8 @@ class _Export:
         if node.output() in self._from_shapes:
             return True
         sizes = [tensor for tensor in _computed_inputs(node) if tensor.dtype in ("int32", "int64")]
-        return finding.cause == "constant-operand" and bool(sizes) and self._from_shapes.issuperset(sizes)
+        needs_sizes = finding.cause == "constant-operand" or (self._open_length and finding.cause == "run-time-size")
+        return needs_sizes and bool(sizes) and self._from_shapes.issuperset(sizes)
 
 
 def _computed_inputs(node: Node) -> list[Tensor]:
@@ -122,6 +155,10 @@ def _is_hybrid(node: Node) -> bool:
     return weights and activations and output is not None and output.dtype == "float32"
 
 
+def _rounds_to_uint8(node: Node) -> bool:
+    return node.op == "QUANTIZE" and [tensor.dtype for tensor in _operands(node)] == ["float32", "uint8"]
+
+
 def _expands_float16(node: Node) -> bool:
     return node.op == "DEQUANTIZE" and _has_dtype(node, "float16")
 
@@ -143,6 +180,7 @@ _WEIGHT_FORMATS: dict[str, Callable[[Node], bool]] = {
 
 
 def _weight_format(finding: Finding, nodes: Sequence[Node]) -> str | None:
-    if finding.code != "unsupported-dtype" and not finding.cause.startswith("dtypes:"):
+    is_about_dtypes = finding.code == "unsupported-dtype" or finding.cause.startswith("dtypes:")
+    if not is_about_dtypes and finding.cause not in _WEIGHT_LIMITS:
         return None
     return next((name for name, shows in _WEIGHT_FORMATS.items() if all(map(shows, nodes))), None)
