@@ -38,14 +38,16 @@ def measure_once(command):
 
 
 def compare(rounds, commands):
-    """Medians over interleaved rounds, after one round that warms the caches. The first command is the baseline."""
+    """Medians over interleaved rounds, after one round that warms the caches. The first command is the baseline.
+
+    Ratios are taken within each round, as a shared machine's speed drifts between rounds.
+    """
     runs = [[measure_once(command) for command in commands.values()] for _ in range(rounds + 1)][1:]
-    costs = [Cost(*map(statistics.median, zip(*column, strict=True))) for column in zip(*runs, strict=True)]
-    for position, (label, cost) in enumerate(zip(commands, costs, strict=True)):
-        label = label if position else f"**{label}**"
+    for position, label in enumerate(commands):
+        seconds, mebibytes = map(statistics.median, zip(*(run[position] for run in runs), strict=True))
+        ratio = statistics.median(run[position].seconds / run[0].seconds for run in runs)
         print(
-            f"| {label} | {cost.seconds:.3f} | {cost.seconds / costs[0].seconds:.2f} | {cost.mebibytes:.0f} |",
-            flush=True,
+            f"| {label if position else f'**{label}**'} | {seconds:.2f} | {ratio:.2f} | {mebibytes:.0f} |", flush=True
         )
 
 
@@ -117,7 +119,7 @@ def nodes(rounds, scratch):
     ):
         sizes = {f"{name} on `{target}`, {count:,} nodes": count for count in (10_000, 100_000)}
         compare(
-            min(rounds, 3), {label: check(made(scratch, make, count), target=target) for label, count in sizes.items()}
+            min(rounds, 5), {label: check(made(scratch, make, count), target=target) for label, count in sizes.items()}
         )
 
 
@@ -126,7 +128,7 @@ def nodes(rounds, scratch):
 @click.option("--corpus", type=click.Path(exists=True, path_type=Path), required=True, help="A folder of models.")
 @click.option("--peers", help="The folder with mcufit, vela and onnx-doctor; by default, PATH.")
 @click.option("--scratch", type=click.Path(path_type=Path), default=Path(tempfile.gettempdir(), "oplint-benchmark"))
-@click.option("--rounds", default=7)
+@click.option("--rounds", default=15)
 @click.option("--only", type=click.Choice(["start-up", "weights", "nodes"]))
 def main(model, corpus, peers, scratch, rounds, only):
     scratch.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from oplint.checker.problem import UNDETERMINED_FIX, Problem, with_stage
 from oplint.facts.conditions import Condition, applies, describe, describe_alternatives, satisfied
-from oplint.facts.logic import Truth, all_hold, any_holds, negate
+from oplint.facts.logic import Truth, any_holds
 from oplint.facts.view import NodeView
 from oplint.tables.records import Entry, Limit
 
@@ -17,6 +17,8 @@ _DEFAULT_MESSAGES = {
 
 
 def _met(limit: Limit, view: NodeView) -> Truth:
+    if len(limit.require) == 1:
+        return satisfied(limit.require[0], view)
     return any_holds(satisfied(alternative, view) for alternative in limit.require)
 
 
@@ -24,12 +26,12 @@ def limit_problem(limit: Limit, view: NodeView, entry: Entry) -> Problem | None:
     applicable = applies(limit.when, view) if limit.when else True
     if applicable is False:
         return None
-    broken = all_hold((applicable, negate(_met(limit, view))))
-    if broken:
+    met = _met(limit, view)
+    if met:
+        return None
+    if applicable and met is False:
         return _broken(limit, view, entry)
-    if broken is None and limit.effect not in _ADVISORY:
-        return _undetermined(limit, view, entry)
-    return None
+    return None if limit.effect in _ADVISORY else _undetermined(limit, view, entry)
 
 
 def is_accelerated(entry: Entry, view: NodeView) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from oplint.facts.logic import Truth, all_hold
+from oplint.facts.logic import Truth
 from oplint.facts.matchers import Matcher, show
 from oplint.facts.paths import Fact
 from oplint.facts.view import NodeView
@@ -14,10 +14,7 @@ class Condition(NamedTuple):
     matcher: Matcher
 
     def holds(self, view: NodeView, if_absent: bool) -> Truth:
-        readings = self.fact.read(view)
-        if len(readings) == 1:
-            return self.matcher.test(readings[0], view)
-        return all_hold(self.matcher.test(reading, view) for reading in readings) if readings else if_absent
+        return _all((self,), view, if_absent)
 
     @property
     def text(self) -> str:
@@ -37,11 +34,27 @@ def _show_all(fact: Fact, view: NodeView) -> str:
 
 
 def applies(when: Iterable[Condition], view: NodeView) -> Truth:
-    return all_hold(condition.holds(view, if_absent=False) for condition in when)
+    return _all(when, view, False)
 
 
 def satisfied(require: Iterable[Condition], view: NodeView) -> Truth:
-    return all_hold(condition.holds(view, if_absent=True) for condition in require)
+    return _all(require, view, True)
+
+
+def _all(conditions: Iterable[Condition], view: NodeView, if_absent: bool) -> Truth:
+    """`all_hold`, spelled out without generators, as this is the innermost loop of a check."""
+    result: Truth = True
+    for fact, matcher in conditions:
+        readings = fact.read(view)
+        if not (readings or if_absent):
+            return False
+        for reading in readings:
+            truth = matcher.test(reading, view)
+            if truth is False:
+                return False
+            if truth is None:
+                result = None
+    return result
 
 
 def describe(conditions: Iterable[Condition]) -> str:

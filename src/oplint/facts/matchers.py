@@ -98,10 +98,11 @@ def _one_of(choices: tuple[Scalar, ...]) -> Matcher:
         raise FactError("an empty list matches nothing.")
     exact = frozenset(choices)
     floats = [choice for choice in choices if isinstance(choice, float)]
-    return _each(
-        lambda value: value in exact or any(_equal(value, choice, _FLOAT32_ROUNDING) for choice in floats),
-        series([show(choice) for choice in choices], "or"),
-    )
+
+    def is_near(value: Scalar) -> bool:
+        return value in exact or any(_equal(value, choice, _FLOAT32_ROUNDING) for choice in floats)
+
+    return _each(is_near if floats else exact.__contains__, series([show(choice) for choice in choices], "or"))
 
 
 def _range(spec: Mapping[str, object]) -> Matcher:
