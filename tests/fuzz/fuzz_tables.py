@@ -16,9 +16,8 @@ os.environ["OPLINT_DEBUG"] = "1"  # let internal errors through
 ROOT = Path(__file__).parents[2]
 
 with atheris.instrument_imports(include=["oplint"]):
-    from oplint.checker import check_model
-
     from oplint.api import load_model
+    from oplint.checker import check_model
     from oplint.errors import OplintError
     from oplint.run.config import load_config
     from oplint.tables import Catalog

@@ -16,7 +16,6 @@ SAMPLES = Path(__file__).parents[2] / "sample_models"
 
 with atheris.instrument_imports(include=["oplint"]):
     from oplint.checker import check_model
-
     from oplint.errors import ModelError
     from oplint.readers.tflite import read_tflite
     from oplint.report.json_ import render_ops
