@@ -46,7 +46,7 @@ def command(
 ) -> None:
     """Generate the MicroMutableOpResolver code for the ops that the models use.
 
-    PATH is a .tflite file, a C or C++ file that holds a model as an array, or a folder of them.
+    PATH names a .tflite model, a source file with a model array in it, or a folder to search.
     """
     from oplint.readers.discovery import read_all
     from oplint.tflm.resolver import MissingKernelError, resolver_code
