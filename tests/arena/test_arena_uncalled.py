@@ -43,3 +43,5 @@ def test_scratch_in_a_subgraph_that_nothing_calls(oplint, tmp_path, graphs, targ
     if target == "esp32":
         assert ("arena" in result) == (culprit is None)
         assert oplint("arena", path, "-t", target).exit_code == (1 if culprit else 0)
+        explained = oplint("explain", "--log", "-", path, "-t", target, input="AllocateTensors() failed\n").stdout
+        assert ("The model itself can run" in explained) == (culprit is None)

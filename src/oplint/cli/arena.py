@@ -102,13 +102,12 @@ def _only_chip(targets: "tuple[Target, ...]") -> "Target":
 def _runs(model: "Model", chip: "Target", job: "Job") -> bool:
     """Say what `oplint check` has against the model. One that merely computes wrong numbers still has an arena."""
     from oplint.checker import check_model
-    from oplint.tflm.arena import uncalled_scratch_findings
     from oplint.tflm.diagnosis import diagnose
 
-    findings = diagnose(model, chip, check_model(model, chip).findings)
+    findings = diagnose(model, chip, check_model(model, chip).findings, job.settings.esp_nn)
     errors = [
         finding
-        for finding in (*findings, *uncalled_scratch_findings(model, chip, job.settings.esp_nn))
+        for finding in findings
         if finding.severity == "error" and not any(ignore.matches(finding) for ignore in job.settings.ignore)
     ]
     fatal = [finding for finding in errors if finding.code != "wrong-result"]

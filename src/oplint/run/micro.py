@@ -9,7 +9,7 @@ from oplint.findings import Arena, Finding, Result
 from oplint.graph import Model
 from oplint.run.settings import Settings
 from oplint.tables import Target
-from oplint.tflm.arena import ArenaUnknownError, arena_findings, estimate_arena, uncalled_scratch_findings
+from oplint.tflm.arena import ArenaUnknownError, arena_findings, estimate_arena
 from oplint.tflm.diagnosis import diagnose
 
 if TYPE_CHECKING:
@@ -28,8 +28,7 @@ class MicroChecks:
     ) -> Result:
         if model.format != "tflite":
             return replace(result, findings=arrange([*result.findings, *_needs_conversion(settings)]))
-        findings = list(diagnose(model, target, result.findings))
-        findings += uncalled_scratch_findings(model, target, settings.esp_nn)
+        findings = list(diagnose(model, target, result.findings, settings.esp_nn))
         firmware = self._read_firmware(settings.firmware, target) if settings.firmware else None
         if firmware and settings.firmware_detected and not self._is_loaded(model, firmware):
             message = "The firmware does not load this model, so it was checked against the chip alone."

@@ -4,14 +4,21 @@ from oplint.checker.gather import arrange
 from oplint.findings import Finding
 from oplint.graph import Model
 from oplint.tables import Target
+from oplint.tflm.arena import uncalled_scratch_findings
 from oplint.tflm.diagnosis.whole_model import count_variables, model_findings
 
 
-def diagnose(model: Model, target: Target, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+def diagnose(
+    model: Model, target: Target, findings: tuple[Finding, ...], esp_nn: str | None = None
+) -> tuple[Finding, ...]:
     if any(finding.severity == "error" for finding in findings):
         from oplint.tflm.diagnosis.causes import name_causes
 
         findings = name_causes(model, target, findings)
     return arrange(
-        [*(count_variables(model, finding) for finding in findings), *model_findings(model, target, findings)]
+        [
+            *(count_variables(model, finding) for finding in findings),
+            *model_findings(model, target, findings),
+            *uncalled_scratch_findings(model, target, esp_nn),
+        ]
     )
