@@ -2,6 +2,8 @@
 
 import glob
 import os
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,34 +22,43 @@ class Override(NamedTuple):
     settings: Settings
 
 
-class Config(NamedTuple):
+@dataclass(frozen=True)
+class Config:
     path: Path | None = None
     models: tuple[str, ...] = ()
     baseline: str | None = None
-    settings: Settings = Settings()
+    settings: Settings = field(default_factory=Settings)
     overrides: tuple[Override, ...] = ()
 
     def model_paths(self) -> list[str]:
         """What `models` matches. A pattern that matches nothing is an error: a gate must not pass on no model."""
         patterns = self.models or tuple(pattern for override in self.overrides for pattern in override.patterns)
-        if empty := [pattern for pattern in patterns if not self._matches(pattern)]:
-            raise OplintError(
-                f"{self.path}: models: nothing matches '{empty[0]}'; correct it, or build the model first"
-            )
-        return [path for pattern in patterns for path in self._matches(pattern)]
+        paths: list[str] = []
+        for pattern in patterns:
+            if not (matches := self._matches(pattern)):
+                raise OplintError(
+                    f"{self.path}: models: nothing matches '{pattern}'; correct it, or build the model first"
+                )
+            paths += matches
+        return paths
 
     def settings_for(self, model_path: str) -> Settings:
         """The file's settings under each override that names the model or a folder above it; the last wins."""
         settings = self.settings
         for override in self.overrides:
             model = Path(model_path).resolve()
-            named = {Path(path).resolve() for pattern in override.patterns for path in self._matches(pattern)}
-            if named & {model, *model.parents}:
+            if any(not self._named[pattern].isdisjoint((model, *model.parents)) for pattern in override.patterns):
                 settings = override.settings.over(settings)
         return settings
 
     def unmatched_overrides(self) -> list[str]:
-        return [pattern for override in self.overrides for pattern in override.patterns if not self._matches(pattern)]
+        return [pattern for pattern, paths in self._named.items() if not paths]
+
+    @cached_property
+    def _named(self) -> dict[str, set[Path]]:
+        """What each override's patterns match: found once, and not again for every model."""
+        patterns = (pattern for override in self.overrides for pattern in override.patterns)
+        return {pattern: {Path(path).resolve() for path in self._matches(pattern)} for pattern in patterns}
 
     def _matches(self, pattern: str) -> list[str]:
         folder = self.path.parent if self.path else Path()
