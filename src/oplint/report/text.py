@@ -100,9 +100,8 @@ def _draw_finding(console: Console, merged: Merged, earlier: Merged | None, verb
     message, fix = _without_repeats(first, earlier)
     paragraph(console, _heading(merged), indent=2, hang=4)
     paragraph(console, plain(message), indent=4)
-    if len(merged.findings) == 1:
-        _draw_field(console, "found", first.found)
-        _draw_field(console, "allowed", first.allowed)
+    for label, text in common.details(merged):
+        _draw_field(console, label.lower(), text)
     lines = [(is_code, line) for is_code, text in common.fix_parts(fix) for line in text.split("\n")]
     for position, (is_code, line) in enumerate(lines):
         label = "" if position else "fix"
